@@ -1,0 +1,1 @@
+"""One falsification test: its settings, its verdict, its cautions and its result."""

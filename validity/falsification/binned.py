@@ -1,0 +1,59 @@
+"""The binned data behind a result's plots. Its size does not depend on the number of rows."""
+
+import numpy as np
+import pandas as pd
+
+from validity.scoring.differences import Differences
+from validity.scoring.held_out import HeldOut
+
+_BINS = 40
+
+
+def binned(held_out: HeldOut, found: Differences) -> dict[str, pd.DataFrame]:
+    return _distributions(found) | _calibration(held_out)
+
+
+def _distributions(found: Differences) -> dict[str, pd.DataFrame]:
+    from scipy.special import ndtr
+
+    normal = np.linspace(-3, 3, 61)
+    normal = normal[ndtr(-np.abs(normal)) >= min(0.25, 1 / found.n)]
+    histograms, quantiles = [], []
+    for name, column in zip(found.names, found.values.T, strict=True):
+        ordered = np.sort(column)
+        pad = 0.5 * (ordered[0] == ordered[-1])
+        edges = np.linspace(ordered[0] - pad, ordered[-1] + pad, _BINS + 1)
+        counts = np.diff(np.searchsorted(ordered, edges[:-1]), append=found.n)
+        bars = {"left": edges[:-1], "right": edges[1:], "rows": counts}
+        histograms.append(pd.DataFrame({"permissible": name} | bars))
+        at = ordered[np.rint(ndtr(normal) * (found.n - 1)).astype(int)]
+        points = {"normal": column.mean() + column.std(ddof=1) * normal, "difference": at}
+        quantiles.append(pd.DataFrame({"permissible": name} | points))
+    return {
+        "histograms": pd.concat(histograms, ignore_index=True),
+        "quantiles": pd.concat(quantiles, ignore_index=True),
+    }
+
+
+def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
+    """Each outcome's mean in the score's deciles, and its fitted curve averaged over the folds."""
+    sample, bins = held_out.sample, held_out.deciles.astype(np.intp)
+    centres = np.bincount(bins, sample.score) / np.bincount(bins)
+    grid = np.linspace(centres[0], centres[-1], _BINS)
+    observed, curves = [], []
+    for outcome, fits in zip(sample.outcomes, held_out.calibrated.fits, strict=True):
+        weights = sample.weights_of(outcome)
+        mass = np.bincount(bins, weights).astype(np.float64)
+        mass[mass == 0] = np.nan
+        fitted = np.mean([fit.predict(grid) for fit in fits], axis=0).reshape(_BINS, -1)
+        categorical = outcome.kind == "categorical"
+        for c, label in enumerate(outcome.classes if categorical else [""]):
+            y = outcome.values == c if categorical else outcome.target(slice(None))
+            name = f"{outcome.column}: {label}" if categorical else outcome.name
+            rate = np.bincount(bins, y if weights is None else y * weights) / mass
+            observed.append(pd.DataFrame({"outcome": name, "score": centres, "mean": rate}))
+            curves.append(pd.DataFrame({"outcome": name, "score": grid, "mean": fitted[:, c]}))
+    return {
+        "deciles": pd.concat(observed, ignore_index=True),
+        "curves": pd.concat(curves, ignore_index=True),
+    }

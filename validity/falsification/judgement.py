@@ -1,0 +1,133 @@
+"""From held-out losses to a verdict. It builds no tables, so that simulations can call it often."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from validity.errors import listing
+from validity.falsification.analysis import Analysis
+from validity.falsification.cross_checks import cross_checks
+from validity.falsification.data_cautions import data_cautions
+from validity.inference.method import Evidence
+from validity.inference.registry import checked_evidence
+from validity.inference.t import t_interval
+from validity.results.caution import Caution, codes
+from validity.scoring.differences import Differences
+from validity.scoring.held_out import HeldOut
+from validity.scoring.scales import differences
+
+
+class Verdict(StrEnum):
+    """A pass, or its absence. `INDISCRIMINANT` is inconclusive, not a finding against the score."""
+
+    DISCRIMINANT = "DISCRIMINANT"
+    INDISCRIMINANT = "INDISCRIMINANT"
+
+
+def verdict_of(passes: bool) -> Verdict:
+    return Verdict.DISCRIMINANT if passes else Verdict.INDISCRIMINANT
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    differences: Differences
+    evidence: Evidence
+    alpha: float
+    cautions: tuple[Caution, ...]
+
+    @property
+    def passes(self) -> bool:
+        return self.evidence.passes(self.alpha)
+
+    @property
+    def clean_pass(self) -> bool:
+        return is_clean(self.passes, self.cautions)
+
+    @property
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        own = self.evidence.per_proxy
+        if "lower" in own and "upper" in own:
+            return np.asarray(own["lower"]), np.asarray(own["upper"])
+        return t_interval(self.differences, self.alpha)
+
+    def headline(self) -> dict[str, Any]:
+        """The fields that every result of a single test has."""
+        evidence = self.evidence
+        return {
+            "verdict": verdict_of(self.passes),
+            "clean_pass": self.clean_pass,
+            "p_value": None if evidence.p_value is None else float(evidence.p_value),
+            "probability": None if evidence.probability is None else float(evidence.probability),
+            "estimate": float(self.differences.estimate.min()),
+            "evidence": evidence,
+            "cautions": self.cautions,
+        }
+
+    def contrasts(self) -> dict[str, Any]:
+        """The columns of a table with a row for each proxy."""
+        lower, upper = self.interval
+        return {
+            "permissible": self.differences.names,
+            "estimate": self.differences.estimate,
+            "std_error": self.differences.std_error,
+            "lower": lower,
+            "upper": upper,
+        } | {name: self.evidence.per_proxy.get(name, np.nan) for name in ("p_value", "probability")}
+
+    def row(self) -> dict[str, Any]:
+        """This analysis as one row of a study's table, with its smallest contrast's interval."""
+        worst, (lower, upper) = self.differences.estimate.argmin(), self.interval
+        evidence = self.evidence
+        return {
+            "n": self.differences.n,
+            "estimate": float(self.differences.estimate[worst]),
+            "lower": float(lower[worst]),
+            "upper": float(upper[worst]),
+            "p_value": np.nan if evidence.p_value is None else float(evidence.p_value),
+            "probability": np.nan if evidence.probability is None else float(evidence.probability),
+            **verdict_cells(self.passes, self.cautions),
+        }
+
+
+def is_clean(passes: bool, cautions: tuple[Caution, ...]) -> bool:
+    return bool(passes) and not any(caution.serious for caution in cautions)
+
+
+def verdict_cells(passes: bool, cautions: tuple[Caution, ...]) -> dict[str, Any]:
+    return {
+        "verdict": verdict_of(passes).value,
+        "clean_pass": is_clean(passes, cautions),
+        "cautions": codes(cautions),
+    }
+
+
+def weigh(found: Differences, analysis: Analysis) -> Evidence:
+    """The method's evidence, unless some column leaves nothing to test."""
+    method = analysis.method
+    if found.constant.any():
+        names = listing(name for name, c in zip(found.names, found.constant, strict=True) if c)
+        message = f"The differences for {names} do not vary, so they are evidence of nothing."
+        return Evidence(
+            p_value=None if method.bayesian else 1.0,
+            probability=0.0 if method.bayesian else None,
+            description="no test, since the differences do not vary",
+            cautions=(Caution("no_variation", message, serious=False),),
+        )
+    rng = np.random.default_rng([analysis.seed, 1])
+    evidence = method.test(found, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
+    return checked_evidence(method, evidence)
+
+
+def judge(held_out: HeldOut, analysis: Analysis, evidence: Evidence | None = None) -> Judgement:
+    """Weigh the differences, unless the evidence is given, and gather the cautions."""
+    found = differences(held_out, analysis.scale)
+    evidence = evidence or weigh(found, analysis)
+    cautions = (
+        *cross_checks(held_out, analysis, evidence),
+        *evidence.cautions,
+        *data_cautions(held_out, analysis.alpha),
+    )
+    serious_first = sorted(cautions, key=lambda caution: not caution.serious)
+    return Judgement(found, evidence, analysis.alpha, tuple(serious_first))

@@ -1,0 +1,106 @@
+"""The sentences that falsification results share: the verdict, and the methods paragraph."""
+
+from typing import Any
+
+import pandas as pd
+
+from validity.results.summary import counted, joined, level, p_phrase, probability_text
+from validity.version import __version__
+
+PAPER = '"Falsifying Predictive Algorithms"'
+
+SMALLEST = "The estimate is the smallest contrast, and positive favours discriminance."
+CONTRAST = {
+    "loss": "the impermissible outcome's mean loss less the proxy's",
+    "skill": "the score's skill on the proxy less its skill on the impermissible outcome",
+}
+_CALIBRATIONS = {
+    "platt": "calibrated to each outcome by regression on the score (Platt scaling)",
+    "isotonic": "calibrated to each outcome by isotonic regression",
+    "spline": "calibrated to each outcome by a natural cubic spline",
+    "none": "taken as a probability, without calibration",
+}
+
+
+def evidence_phrase(p_value: float | None, probability: float | None, alpha: float) -> str:
+    if p_value is not None:
+        return f"{p_phrase(p_value, alpha)}, alpha = {alpha:g}"
+    assert probability is not None
+    return f"probability {probability_text(probability, alpha)}, threshold {1 - alpha:.10g}"
+
+
+def verdict_phrase(passes: bool, clean: bool) -> str:
+    if not passes:
+        return "INDISCRIMINANT (inconclusive)"
+    return "DISCRIMINANT, a clean pass" if clean else "DISCRIMINANT, but not a clean pass"
+
+
+def quoted(names: Any) -> str:
+    return joined(repr(str(name)) for name in (names if isinstance(names, list) else [names]))
+
+
+def split_phrase(split: dict[str, Any]) -> str:
+    if split["name"] == "cross-fit":
+        repeats = f", repeated {split['repeats']} times" if split["repeats"] > 1 else ""
+        return f"{split['folds']}-fold cross-fitting{repeats}"
+    if split["name"] == "holdout":
+        return f"a random split in which {100 * split['calibration_share']:g}% calibrate"
+    if split["name"] == "column":
+        return f"the split in {split['column']!r}"
+    return f"the splitter {split['name']}"
+
+
+def question(settings: dict[str, Any]) -> str:
+    roles = [role for role in ("score", "permissible", "impermissible") if settings[role] is not None]
+    return " ".join(f"{role.capitalize()}: {quoted(settings[role])}." for role in roles)
+
+
+def tally(table: pd.DataFrame, one: str, many: str) -> str:
+    passes, clean = int((table["verdict"] == "DISCRIMINANT").sum()), int(table["clean_pass"].sum())
+    of_all = f"DISCRIMINANT in {passes:,} of {counted(len(table), one, many)}"
+    cleanly = f", cleanly in {clean:,}." if passes else "."
+    return of_all + cleanly + " INDISCRIMINANT is inconclusive." * (passes < len(table))
+
+
+def setup(settings: dict[str, Any]) -> str:
+    return (
+        f"Method {settings['method']['name']}, {settings['scale']} scale, "
+        f"{settings['loss']['name']} loss, calibration {settings['calibration']['name']}, "
+        f"{split_phrase(settings['split'])}, seed {settings['seed']}"
+        + (f", margin {settings['margin']:g}." if settings["margin"] else ".")
+    )
+
+
+def interval_note(kind: str, alpha: float) -> str:
+    return f"Positive favours discriminance. Intervals are two-sided {level(alpha)} {kind} intervals."
+
+
+def methods_paragraph(
+    settings: dict[str, Any], versions: dict[str, str], test: str | None = None
+) -> str:
+    """How the losses were scored and tested. A part that the settings lack is left unsaid."""
+    calibration = settings["calibration"]["name"]
+    how = _CALIBRATIONS.get(calibration, f"calibrated to each outcome by {calibration}")
+    split = f", using {split_phrase(settings['split'])}" if "split" in settings else ""
+    sentences = [
+        f"We followed the falsification design of {PAPER}. {question(settings)}",
+        f"The score was {how}, and each held-out row was given its "
+        f"{settings['loss']['name']} loss for each outcome{split}.",
+    ]
+    if settings["weights"] is not None:
+        sentences.append(f"The weights in {settings['weights']!r} entered the fits and the test.")
+    if settings["cluster"] is not None:
+        sentences.append(f"Splits and standard errors were clustered by {settings['cluster']!r}.")
+    for outcome, column in (settings["observed"] or {}).items():
+        sentences.append(
+            f"The rows in which {outcome!r} was seen were weighted by the inverse of {column!r}."
+        )
+    if "scale" in settings:
+        sentences.append(
+            f"A proxy's contrast is {CONTRAST[settings['scale']]}. Discriminance, that every "
+            f"contrast exceeds {settings['margin']:g}, was assessed by "
+            f"{test or 'the method ' + repr(settings['method']['name'])} "
+            f"at alpha = {settings['alpha']:g}."
+        )
+    version = versions.get("validity", __version__)
+    return " ".join([*sentences, f"We used validity {version} with seed {settings['seed']}."])

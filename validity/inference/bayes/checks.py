@@ -1,0 +1,72 @@
+"""Whether a fit can be believed: convergence, and dependence on pooling and on the prior."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity.inference.bayes import backend
+from validity.inference.bayes.backend import Chains
+from validity.results.caution import Caution
+from validity.results.summary import probability_text
+
+_MOST_R_HAT = 1.01
+_LEAST_ESS = 400
+_MOST_DIVERGENT_SHARE = 0.001
+
+
+def diagnostics(chains: Chains) -> dict[str, Any]:
+    """The worst R-hat and ESS of any parameter, and the number of divergences."""
+    found = [
+        backend.r_hat_and_ess(scalar)
+        for values in chains.variables.values()
+        for scalar in np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0)
+    ]
+    r_hat, ess = np.transpose(found)
+    divergences = int(chains.statistics["diverging"].sum())
+    return {"r_hat": float(r_hat.max()), "ess": float(ess.min()), "divergences": divergences}
+
+
+def convergence(found: dict[str, Any], draws: int) -> Iterator[Caution]:
+    allowed = int(_MOST_DIVERGENT_SHARE * draws)
+    r_hat, ess, divergences = found["r_hat"], found["ess"], found["divergences"]
+    if not (r_hat <= _MOST_R_HAT and ess >= _LEAST_ESS and divergences <= allowed):
+        yield Caution(
+            "convergence",
+            f"The sampler's diagnostics fail: R-hat {r_hat:.3f} (at most {_MOST_R_HAT}), ESS "
+            f"{ess:,.0f} (at least {_LEAST_ESS}), {divergences:,} divergences (at most {allowed}). "
+            "Do not quote the probability. Raise draws, tune or target_accept in validity.Bayes.",
+        )
+
+
+def pooling(probability: float, unpooled: float, alpha: float) -> Iterator[Caution]:
+    if probability >= 1 - alpha > unpooled:
+        yield Caution(
+            "pooling",
+            f"The pass hangs on pooling: the probability is {probability_text(probability, alpha)} "
+            f"in the hierarchical model and {probability_text(unpooled, alpha)} without it. "
+            "Pooling pulls a weak contrast toward the strong ones.",
+        )
+
+
+def sensitivity_table(probabilities: dict[float, float]) -> pd.DataFrame:
+    return pd.DataFrame(sorted(probabilities.items()), columns=["prior_scale", "probability"])
+
+
+def prior(probability: float, sensitivity: pd.DataFrame, alpha: float) -> Iterator[Caution]:
+    scale, lowest = sensitivity.loc[sensitivity["probability"].idxmin()]
+    if probability >= 1 - alpha > lowest:
+        yield Caution(
+            "prior",
+            f"The pass hangs on the prior: with prior_scale = {scale:.3g} the probability falls "
+            f"from {probability_text(probability, alpha)} to {probability_text(lowest, alpha)}.",
+        )
+
+
+def parameters(chains: Chains, names: list[str], alpha: float) -> pd.DataFrame:
+    """The posterior means and equal-tailed intervals of some scalar parameters."""
+    draws = np.stack([chains.flat(name) for name in names])
+    lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=1)
+    summary = {"mean": draws.mean(axis=1), "sd": draws.std(axis=1), "lower": lower, "upper": upper}
+    return pd.DataFrame({"parameter": names} | summary)

@@ -1,0 +1,61 @@
+"""The Bayesian bootstrap: flat Dirichlet weights on the rows, or on the clusters.
+
+The probability of discriminance is the share of draws in which every contrast exceeds the margin.
+It assumes no shape for the differences, and pools nothing across proxies.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from validity import limits
+from validity.errors import whole_number
+from validity.inference.draws import Draws
+from validity.inference.method import Evidence, Method
+from validity.inference.posterior import margin_probabilities, per_proxy
+from validity.inference.resampling import batch_sizes
+from validity.scoring.differences import Differences
+
+
+@dataclass(frozen=True)
+class BayesBootstrap(Method):
+    """The method `"bayes-bootstrap"`, which needs no PyMC.
+
+    Attributes:
+        draws: The number of posterior draws.
+    """
+
+    name: ClassVar[str] = "bayes-bootstrap"
+    bayesian: ClassVar[bool] = True
+    draws: int = 4_000
+
+    def __post_init__(self) -> None:
+        whole_number("draws", self.draws, 100, limits.DRAWS)
+
+    def test(
+        self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
+    ) -> Evidence:
+        moments = np.column_stack([differences.unit_totals, differences.unit_weights])
+        units = len(moments)
+        # Exponential draws, divided by their sum, are Dirichlet. The sum cancels in the mean.
+        batches = batch_sizes(self.draws, units)
+        sums = np.vstack([rng.standard_exponential((size, units)) @ moments for size in batches])
+        delta = differences.estimate + sums[:, :-1] / sums[:, -1:]
+        if (extra := differences.extra_covariance) is not None and extra.any():
+            delta += rng.multivariate_normal(np.zeros(len(extra)), extra, self.draws, method="eigh")
+        found = margin_probabilities(delta, margin)
+        probability = found["above_margin"]
+        error = float(np.sqrt(probability * (1 - probability) / self.draws))
+        return Evidence(
+            probability=probability,
+            description=f"the Bayesian bootstrap, with {self.draws:,} draws",
+            per_proxy=per_proxy(delta, alpha, margin),
+            interval="equal-tailed posterior",
+            details=found | {"monte_carlo_error": error},
+            draws=Draws(
+                {"posterior": {"delta": delta[None]}},
+                dims={"delta": ("proxy",)},
+                coords={"proxy": differences.names},
+            ),
+        )

@@ -1,0 +1,84 @@
+"""The protocol that every method follows, and the evidence that it returns."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from validity.inference.draws import Draws
+from validity.results.base import DRAWS, library_versions
+from validity.results.caution import Caution
+from validity.scoring.differences import Differences
+from validity.scoring.splits import CrossFit, Holdout
+
+# What a method supports when it uses only the means and covariance of the differences.
+ON_MEANS = frozenset({"skill", "weights", "clusters", "margin", "observed"})
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Evidence:
+    """What a method found. It has either a p-value or a probability.
+
+    Attributes:
+        p_value: The one-sided p-value for the null hypothesis of no discriminance.
+        probability: The posterior probability of discriminance.
+        description: What was done, as a phrase such as "a one-sided paired t-test".
+        tests: What the verdict rests on: `"means"`, `"signed ranks"` or `"mean rank"`.
+        per_proxy: Any of `lower`, `upper`, `p_value` and `probability`, each an array with a value
+            for each proxy. Without `lower` and `upper`, a result shows t intervals.
+        interval: The kind of the intervals in `per_proxy`.
+        details: The method's own numbers, arrays and DataFrames, by name.
+        cautions: What the method itself has to warn of.
+        draws: Posterior draws as plain arrays, for a method that samples.
+    """
+
+    p_value: float | None = None
+    probability: float | None = None
+    description: str = ""
+    tests: str = "means"
+    per_proxy: dict[str, np.ndarray] = field(default_factory=dict)
+    interval: str = "t"
+    details: dict[str, Any] = field(default_factory=dict, repr=False)
+    cautions: tuple[Caution, ...] = ()
+    draws: Draws | None = field(default=None, metadata=DRAWS, repr=False)
+
+    @property
+    def posterior(self) -> Any:
+        """The draws as an ArviZ object, or `None` for a method that keeps none."""
+        return None if self.draws is None else self.draws.to_arviz()
+
+    def passes(self, alpha: float) -> bool:
+        """Whether p ≤ alpha, or the probability is at least 1 − alpha."""
+        if self.p_value is not None:
+            return bool(self.p_value <= alpha)
+        return self.probability is not None and bool(self.probability >= 1 - alpha)
+
+
+class Method(Protocol):
+    """A way to turn `Differences` into `Evidence`. Subclass it to inherit the defaults.
+
+    Attributes:
+        name: The name shown in results.
+        default_split: The split that `split=None` stands for.
+        supports: Which of `"skill"`, `"weights"`, `"clusters"`, `"margin"` and `"observed"` the
+            method handles. The default is all of them, which is right for a method that takes its
+            means and their covariance from `Differences`.
+        bayesian: Whether the evidence is a probability and not a p-value.
+    """
+
+    name: ClassVar[str]
+    default_split: ClassVar[CrossFit | Holdout] = CrossFit()
+    supports: ClassVar[Collection[str]] = ON_MEANS
+    bayesian: ClassVar[bool] = False
+
+    def test(
+        self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
+    ) -> Evidence:
+        """Weigh the evidence that every contrast exceeds `margin`, drawing only from `rng`."""
+        ...
+
+
+def versions_with(*methods: Method) -> dict[str, str]:
+    """The versions to record, with those of any `packages` that a method says it runs on."""
+    return library_versions(*(name for m in methods for name in getattr(m, "packages", ())))

@@ -1,0 +1,71 @@
+"""The methods by name, and the checks on what a method is asked and what it answers."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+from validity.errors import InputError
+from validity.inference.bayes.hierarchical import Bayes
+from validity.inference.bayes_bootstrap import BayesBootstrap
+from validity.inference.bootstrap import Bootstrap
+from validity.inference.method import Evidence, Method
+from validity.inference.published import Published
+from validity.inference.rank import Rank
+from validity.inference.t import TTest
+from validity.inference.wilcoxon import Wilcoxon
+from validity.inputs.table import distinct_list
+from validity.plugins import Registry
+from validity.results.base import label_of
+from validity.results.summary import joined
+
+_BUILT_IN = (Published, Wilcoxon, Rank, TTest, Bootstrap, BayesBootstrap, Bayes)
+METHODS = Registry("method", "validity.methods", {method.name: method for method in _BUILT_IN})
+
+_FEATURES = {
+    "skill": "the skill scale",
+    "weights": "weights",
+    "clusters": "clusters",
+    "margin": "a margin",
+    "observed": "outcomes seen only for some rows",
+}
+
+
+def resolve_method(choice: Any) -> Method:
+    method = METHODS.get(choice)
+    needed = ("name", "test", "default_split", "supports", "bayesian")
+    if lacking := [attribute for attribute in needed if not hasattr(method, attribute)]:
+        raise InputError(
+            f"{choice!r} is not a method: it lacks {joined(lacking)}. Pass a name such as \"t\", "
+            "or a subclass of validity.Method that has a name and a test."
+        )
+    return method
+
+
+def labelled_methods(methods: Any) -> dict[str, Any]:
+    """One method, several, or a mapping of them, by label."""
+    if not isinstance(methods, Mapping):
+        methods = {label_of(m): m for m in distinct_list(methods, "methods")}
+    if not methods:
+        raise InputError("`methods` is empty. Give at least one.")
+    for method in methods.values():
+        resolve_method(method)
+    return {str(label): method for label, method in methods.items()}
+
+
+def refuse_unsupported(method: Method, features: Iterable[str]) -> None:
+    if lacking := [_FEATURES[feature] for feature in features if feature not in method.supports]:
+        raise InputError(
+            f'The method {method.name!r} does not support {joined(lacking)}. Use method="t".'
+        )
+
+
+def checked_evidence(method: Method, evidence: Any) -> Evidence:
+    wanted, other = ("probability", "p_value") if method.bayesian else ("p_value", "probability")
+    value = getattr(evidence, wanted, None)
+    valid = isinstance(evidence, Evidence) and isinstance(value, Real) and 0 <= float(value) <= 1
+    if not valid or getattr(evidence, other) is not None:
+        raise InputError(
+            f"The method {method.name!r} has bayesian={method.bayesian}, so it must return an "
+            f"Evidence with a {wanted} in [0, 1] and no {other}. It returned {evidence!r}."
+        )
+    return evidence

@@ -1,0 +1,1 @@
+"""From a user's table or file to checked arrays."""

@@ -1,0 +1,149 @@
+"""A column as numbers, as a binary outcome or as labels. A missing value becomes NaN or −1."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity.errors import InputError, listing
+
+MISSING = -1
+
+TRUTH = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), 1) | dict.fromkeys(
+    ("0", "0.0", "false", "f", "no", "n"), 0
+)
+# Beside numbers or yes and no, these can only mean "no value". Beside other text they are labels.
+NO_VALUE = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", ".")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of labels: `codes[i]` is row i's position in `values`, or −1 where it is missing."""
+
+    name: str
+    codes: np.ndarray
+    values: list[Any]
+
+    def of_rows(self, rows: np.ndarray) -> "Labels":
+        """The labels of some complete rows, without the values that none of them has."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.values)) > 0
+        values = [value for value, is_used in zip(self.values, used, strict=True) if is_used]
+        return Labels(self.name, (np.cumsum(used) - 1)[codes], values)
+
+    def members(self) -> list[np.ndarray]:
+        """The positions of each value's rows."""
+        counts = np.bincount(self.codes, minlength=len(self.values))
+        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(counts)[:-1])
+
+    def find(self, wanted: Any) -> int:
+        """The code of a value, which may have been typed as text."""
+        text = str(wanted).strip()
+        tests = (
+            lambda value: str(value) == text,
+            lambda value: not isinstance(value, str) and value in (as_number(text), truth(text)),
+            lambda value: str(value).casefold() == text.casefold(),
+        )
+        for test in tests:
+            if found := [code for code, value in enumerate(self.values) if test(value)]:
+                self._refuse_spellings(found[0])
+                return found[0]
+        raise InputError(
+            f"The column {self.name!r} never takes the value {wanted!r}. "
+            f"It takes: {listing(self.values, 20)}."
+        )
+
+    def _refuse_spellings(self, code: int) -> None:
+        folded = str(self.values[code]).casefold()
+        spellings = [value for value in self.values if str(value).casefold() == folded]
+        if len(spellings) > 1:
+            raise InputError(
+                f"The column {self.name!r} has values that differ only in letter case: "
+                f"{listing(spellings)}. Spell them alike, or rename one if they are distinct."
+            )
+
+    def distinct(self) -> "Labels":
+        """These labels, after checking that no value is spelt in two ways."""
+        repeated = pd.Index([str(value).casefold() for value in self.values]).duplicated()
+        if repeated.any():
+            self._refuse_spellings(int(repeated.argmax()))
+        return self
+
+
+def truth(value: Any) -> int | None:
+    return TRUTH.get(str(value).strip().casefold())
+
+
+def as_number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
+
+
+def labels(column: pd.Series) -> Labels:
+    """The column's sorted values. Spaces around text are ignored, and empty text is missing."""
+    try:
+        codes, found = pd.factorize(column, sort=True)
+    except TypeError as error:
+        raise InputError(
+            f"The column {column.name!r} must hold one kind of plain value: {error}."
+        ) from error
+    values = [_plain_label(value) for value in found.tolist()]
+    recode, tidy = pd.factorize(np.array(values, dtype=object))
+    return Labels(str(column.name), np.append(recode, MISSING)[codes], list(tidy))
+
+
+def _plain_label(value: Any) -> Any:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    return value if isinstance(value, int) else str(value).strip() or None
+
+
+def numbers(column: pd.Series) -> np.ndarray:
+    """The column as float64, with NaN where it is missing. The array may be the user's own."""
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    else:
+        found = labels(column)
+        parsed = [np.nan if value in NO_VALUE else as_number(value) for value in found.values]
+        if bad := [value for value, x in zip(found.values, parsed, strict=True) if x is None]:
+            row = int(np.argmax(found.codes == found.values.index(bad[0]))) + 1
+            comma = as_number(str(bad[0]).replace(",", "")) is not None
+            remedy = (
+                "If the comma is a decimal mark, read the file with --decimal ','. If it "
+                "separates thousands, use --thousands ','."
+                if comma
+                else "Correct such values, or leave them empty if they are missing."
+            )
+            raise InputError(
+                f"The column {column.name!r} must hold numbers, but data row {row:,} has "
+                f"{bad[0]!r}. {remedy}"
+            )
+        values = np.array([*parsed, np.nan], dtype=np.float64)[found.codes]
+    if infinite := int(np.isinf(values).sum()):
+        raise InputError(
+            f"The column {column.name!r} is infinite in {infinite:,} of its rows. "
+            "Replace those values with finite ones, or remove the rows."
+        )
+    return values
+
+
+def binary(column: pd.Series) -> np.ndarray:
+    """The column as 0 and 1, from booleans, 0/1, or text such as yes/no and TRUE/FALSE."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        values = column.to_numpy()
+        ones = values == 1
+        if (ones | (values == 0)).all():
+            return ones.view(np.int8)
+    found = labels(column)
+    coded = [MISSING if value in NO_VALUE else truth(value) for value in found.values]
+    if None in coded:
+        many_numbers = len(coded) > 2 and not any(isinstance(v, str) for v in found.values)
+        test = "> median" if many_numbers else f"== {found.values[-1]}"
+        raise InputError(
+            f"The column {column.name!r} is not binary: it takes {listing(found.values)}. "
+            f'Code it as 0 and 1, or give a rule such as "{column.name} {test}".'
+        )
+    return np.array([*coded, MISSING], dtype=np.int8)[found.codes]

@@ -1,0 +1,239 @@
+"""The rows of one analysis as checked arrays: scores, outcomes, weights and clusters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, listing, one_of
+from validity.inputs.columns import MISSING, Labels, labels, numbers
+from validity.inputs.outcomes import Outcome, read_binary, read_outcome
+from validity.inputs.table import as_list, as_table
+from validity.results.caution import Caution
+from validity.results.summary import counted, joined
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Complete rows. In a falsification test the first outcome is the impermissible one.
+
+    Weights have mean 1, and clusters are coded from 0 in order of appearance. `calibrates` is the
+    user's own split. `groups` holds any columns of labels, by their role.
+    """
+
+    scores: dict[str, np.ndarray]
+    outcomes: tuple[Outcome, ...]
+    index: pd.Index
+    weights: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+    calibrates: np.ndarray | None = None
+    groups: dict[str, Labels] = field(default_factory=dict)
+    dropped: int = 0
+    cautions: tuple[Caution, ...] = ()
+
+    @property
+    def n(self) -> int:
+        return len(self.index)
+
+    @property
+    def score(self) -> np.ndarray:
+        return next(iter(self.scores.values()))
+
+    @property
+    def score_name(self) -> str:
+        return next(iter(self.scores))
+
+    def with_score(self, name: str) -> "Sample":
+        return replace(self, scores={name: self.scores[name]})
+
+    def weights_of(self, outcome: Outcome) -> np.ndarray | None:
+        """The sampling weights, times the outcome's own weights if it is not always seen."""
+        if outcome.observation is None or self.weights is None:
+            return self.weights if outcome.observation is None else outcome.observation
+        return self.weights * outcome.observation
+
+    def of_rows(self, rows: np.ndarray) -> "Sample":
+        return replace(
+            self,
+            scores={name: score[rows] for name, score in self.scores.items()},
+            outcomes=tuple(outcome.of_rows(rows) for outcome in self.outcomes),
+            index=self.index[rows],
+            weights=take(self.weights, rows),
+            clusters=take(self.clusters, rows),
+            calibrates=take(self.calibrates, rows),
+            groups={role: found.of_rows(rows) for role, found in self.groups.items()},
+        )
+
+    def prepared(self, fewest: int = limits.FEWEST_ROWS) -> "Sample":
+        """The sample checked and normalised on its final rows."""
+        if self.n < fewest:
+            raise InputError(
+                f"There are too few rows: {self.n:,}, and the analysis needs at least {fewest}."
+            )
+        clusters = None if self.clusters is None else pd.factorize(self.clusters)[0]
+        if clusters is not None and clusters.max() == 0:
+            raise InputError(
+                "The cluster column has one cluster, so no variance can be estimated. Name a "
+                "column with many clusters, or leave `cluster` out."
+            )
+        weights = None if self.weights is None else self.weights / self.weights.max()
+        return replace(
+            self,
+            outcomes=tuple(outcome.prepared() for outcome in self.outcomes),
+            weights=None if weights is None else weights / weights.mean(),
+            clusters=clusters,
+        )
+
+
+def take(values: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
+    return None if values is None else values[rows]
+
+
+def ordered_outcomes(permissible: Any, impermissible: Any) -> list[Any]:
+    """The outcomes of one falsification test, the impermissible one first."""
+    proxies = as_list(permissible)
+    if not proxies:
+        raise InputError("`permissible` is empty. Name at least one permissible proxy.")
+    limits.at_most(limits.PROXIES, len(proxies), "permissible proxies", "Test fewer at a time.")
+    if len(as_list(impermissible)) != 1:
+        raise InputError(
+            "`impermissible` must be one outcome. To test several, use falsify_family."
+        )
+    return [*as_list(impermissible), *proxies]
+
+
+def read_sample(
+    data: Any,
+    scores: Sequence[Any],
+    outcomes: Sequence[Any],
+    *,
+    weights: str | None = None,
+    cluster: str | None = None,
+    split: Any = None,
+    observed: Mapping[Any, str] | None = None,
+    groups: Mapping[str, str] | None = None,
+    missing: str = "raise",
+    binary_only: bool = False,
+    may_be_missing: str | None = None,
+) -> Sample:
+    """Read the named columns and keep the complete rows. Call `prepared` on the final rows."""
+    one_of("setting for `missing`", missing, ("raise", "drop"))
+    table = as_table(data)
+    score_values = {str(name): numbers(table[name]) for name in scores}
+    if len(score_values) < len(scores):
+        raise InputError(f"A score is given twice: {listing(scores)}. Name each once.")
+    read = [(read_binary if binary_only else read_outcome)(table, spec) for spec in outcomes]
+    _refuse_repeats(read)
+    gaps = {name: np.isnan(values) for name, values in score_values.items()}
+    if observed is not None:
+        read = _with_observation(read, observed, table, gaps)
+    gaps |= {o.name: ~o.seen for o in read if o.observation is None and o.name != may_be_missing}
+
+    weight_values = clusters = calibrates = None
+    if weights is not None:
+        weight_values = _weights(table[weights])
+        gaps[weights] = np.isnan(weight_values)
+    if cluster is not None:
+        clusters = labels(table[cluster]).codes
+        gaps[cluster] = clusters == MISSING
+    if isinstance(split, str):
+        own = read_binary(table, split)
+        calibrates, gaps[split] = own.values == 1, ~own.seen
+    grouping = {role: labels(table[name]) for role, name in (groups or {}).items()}
+    gaps |= {found.name: found.codes == MISSING for found in grouping.values()}
+
+    sample = Sample(
+        score_values, tuple(read), table.index, weight_values, clusters, calibrates, grouping
+    )
+    return _complete_rows(sample, gaps, missing)
+
+
+def _complete_rows(sample: Sample, gaps: dict[str, np.ndarray], missing: str) -> Sample:
+    gaps = {name: gap for name, gap in gaps.items() if gap.any()}
+    where = [f"{name!r} in {counted(int(gap.sum()), 'row')}" for name, gap in gaps.items()]
+    if gaps and missing == "raise":
+        first = int(next(iter(gaps.values())).argmax()) + 1
+        raise InputError(
+            f"Values are missing (empty or NaN): {joined(where)}, first in data row {first:,}. "
+            'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out.'
+        )
+    reasons = [f"missing values ({joined(where)})"] if gaps else []
+    unusable = list(gaps.values())
+    if sample.weights is not None and (weightless := sample.weights == 0).any():
+        reasons.append(f"a weight of 0 ({counted(int(weightless.sum()), 'row')})")
+        unusable.append(weightless)
+    if not unusable:
+        return sample
+    keep = np.flatnonzero(~np.logical_or.reduce(unusable))
+    dropped = sample.n - len(keep)
+    message = f"Left out {dropped:,} of {sample.n:,} rows, for {joined(reasons)}."
+    if not len(keep):
+        raise InputError(f"{message} No row is left to analyse.")
+    caution = Caution("dropped_rows", message, serious=False)
+    return replace(sample.of_rows(keep), dropped=dropped, cautions=(caution,))
+
+
+def _weights(column: pd.Series) -> np.ndarray:
+    values = numbers(column)
+    if negative := int((values < 0).sum()):
+        raise InputError(
+            f"The weights {column.name!r} are negative in {counted(negative, 'row')}. "
+            "Sampling weights must be 0 or more."
+        )
+    if not (values > 0).any():
+        raise InputError(
+            f"The weights {column.name!r} are all zero or missing. Give positive sampling weights."
+        )
+    return values
+
+
+def _refuse_repeats(outcomes: list[Outcome]) -> None:
+    for first, second in combinations(outcomes, 2):
+        if first.column != second.column or first.kind != second.kind:
+            continue
+        if first.kind == "binary":
+            agree = (first.values == second.values)[first.seen]
+            same = first.values.any() and (agree.all() or not agree.any())
+        else:
+            same = first.transform == second.transform
+        if same or first.name == second.name:
+            raise InputError(
+                f"The same outcome is given twice, as {first.name!r} and {second.name!r}. An "
+                "outcome cannot be both permissible and impermissible, nor count twice: remove one."
+            )
+
+
+def _with_observation(
+    outcomes: list[Outcome], observed: Any, table: Any, gaps: dict[str, np.ndarray]
+) -> list[Outcome]:
+    if not isinstance(observed, Mapping):
+        raise InputError(
+            "`observed` must map an outcome to the column with its probability of being seen, "
+            'as in {"rearrest": "p_released"}.'
+        )
+    columns = {str(name): column for name, column in observed.items()}
+    if stray := set(columns) - {key for o in outcomes for key in (o.name, o.column)}:
+        raise InputError(
+            f"`observed` names {listing(sorted(stray))}, which is not an outcome of this analysis. "
+            f"The outcomes are {listing(o.name for o in outcomes)}."
+        )
+    weighted = []
+    for outcome in outcomes:
+        column = columns.get(outcome.name, columns.get(outcome.column))
+        if column is not None:
+            probability = numbers(table[column])
+            if outside := int(((probability <= 0) | (probability > 1)).sum()):
+                raise InputError(
+                    f"The probability of being seen, {column!r}, is outside (0, 1] in "
+                    f"{counted(outside, 'row')}. Rows that can never be seen cannot be weighted "
+                    "for: restrict the data to the others, or use selection_sensitivity."
+                )
+            # Only a row that was seen needs its probability.
+            gaps[column] = gaps.get(column, False) | (np.isnan(probability) & outcome.seen)
+            outcome = replace(outcome, observation=np.where(outcome.seen, 1 / probability, 0.0))
+        weighted.append(outcome)
+    return weighted

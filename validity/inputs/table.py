@@ -1,0 +1,109 @@
+"""Finding columns by name in a DataFrame, a mapping of arrays, or an Arrow or Polars table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, listing, unknown
+
+
+def _loose(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def positions(name: str, names: Sequence[str]) -> list[int]:
+    """Where `name` stands: exactly, or failing that, apart from letter case and spaces."""
+    exact = [i for i, candidate in enumerate(names) if candidate == name]
+    wanted = _loose(name)
+    return exact or [i for i, candidate in enumerate(names) if _loose(candidate) == wanted]
+
+
+def as_list(names: Any) -> list[Any]:
+    """One name or several, as a list."""
+    several = isinstance(names, list | tuple | range | pd.Index | pd.Series | np.ndarray)
+    if isinstance(names, set | frozenset):
+        raise InputError("A set has no order, so the result could not be repeated. Pass a list.")
+    if not several:
+        return [names]
+    return names.tolist() if hasattr(names, "tolist") else list(names)
+
+
+def distinct_list(values: Any, what: str) -> list[Any]:
+    """One value or several, with at least one and none repeated."""
+    found = as_list(values)
+    if not found:
+        raise InputError(f"`{what}` is empty. Give at least one.")
+    if len(set(map(str, found))) < len(found):
+        raise InputError(f"`{what}` has a value twice: {listing(found)}. Give each once.")
+    return found
+
+
+class Table:
+    """Read-only access to the user's columns, converting only those that are asked for."""
+
+    def __init__(self, data: Any) -> None:
+        if isinstance(data, Mapping):
+            data = _from_mapping(data)
+        if isinstance(data, pd.DataFrame):
+            self.names = [str(name) for name in data.columns]
+            self.index = data.index
+            self._at = lambda i: data.iloc[:, i]
+        elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
+            import pyarrow
+
+            arrow = pyarrow.table(data)
+            self.names = list(arrow.column_names)
+            self.index = pd.RangeIndex(arrow.num_rows)
+            self._at = lambda i: arrow.column(i).to_pandas()
+        else:
+            raise InputError(
+                f"The data must be a DataFrame, a mapping of arrays, or a Polars or Arrow table, "
+                f"not {type(data).__name__}. For a file, pass validity.read_table(path)."
+            )
+        limits.at_most(limits.ROWS, len(self.index), "rows", "Analyse a random sample of them.")
+
+    def __getitem__(self, name: Any) -> pd.Series:
+        if not isinstance(name, str | int | np.integer):
+            raise InputError(
+                f"Expected the name of a column, not {type(name).__name__}. "
+                "Put the values in the data, and pass that column's name."
+            )
+        found = positions(str(name), self.names)
+        if not found:
+            raise unknown("column", name, self.names)
+        first, *copies = (self._at(i) for i in found)
+        if not all(first.equals(copy) for copy in copies):
+            raise InputError(
+                f"The column {name!r} stands {len(found)} times in the data "
+                f"({listing(self.names[i] for i in found)}), and the copies differ. Rename one."
+            )
+        return first.rename(self.names[found[0]])
+
+    def only(self, names: Iterable[str]) -> pd.DataFrame:
+        """The columns that these names can refer to, without the index, to send to workers."""
+        kept = sorted({i for name in names for i in positions(name, self.names)})
+        columns = {i: self._at(i).reset_index(drop=True) for i in kept}
+        return pd.DataFrame(columns, copy=False).set_axis([self.names[i] for i in kept], axis=1)
+
+
+def as_table(data: Any) -> Table:
+    return data if isinstance(data, Table) else Table(data)
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    indexes = [column.index for column in data.values() if isinstance(column, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise InputError(
+            "The Series in the data have different indexes, so it is unclear which rows belong "
+            "together. Join them into one DataFrame first."
+        )
+    for name, column in data.items():
+        if np.ndim(column) != 1:
+            raise InputError(f"The column {name!r} must be one-dimensional, with a value a row.")
+    lengths = {str(name): len(column) for name, column in data.items()}
+    if len(set(lengths.values())) > 1:
+        raise InputError(f"The columns must have the same length, but they have {lengths}.")
+    return pd.DataFrame(dict(data), copy=False)

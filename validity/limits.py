@@ -1,0 +1,29 @@
+"""The sizes past which input is refused. docs/limits.md lists them for users."""
+
+from validity.errors import InputError
+
+ROWS = 50_000_000
+COLUMNS = 20_000
+PROXIES = 50
+CLASSES = 50
+GROUPS = 200
+STRATA = 500
+HYPOTHESES = 1_000
+JOINT_CONTRASTS = 500
+FOLDS = 100
+REPEATS = 100
+RESAMPLES = 1_000_000
+RESAMPLED_ROWS = 50_000_000_000
+EXACT_RANK_ROWS = 1_000_000
+DRAWS = 100_000
+CHAINS = 32
+POSTERIOR_CELLS = 100_000_000
+GRID_POINTS = 10_000
+REPLICATES = 1_000_000
+
+FEWEST_ROWS = 20
+
+
+def at_most(limit: int, count: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}. {remedy}")

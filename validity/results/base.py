@@ -1,0 +1,129 @@
+"""The base class of results, and their JSON-ready form."""
+
+import math
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
+from importlib import metadata
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from validity.results.caution import Caution
+from validity.results.display import as_html, as_text
+from validity.results.summary import Summary
+from validity.version import FORMAT_VERSION, __version__
+
+# Field metadata. PER_ROW holds the user's rows, and leaves a result only on request.
+# DRAWS is saved, but is too bulky for `to_dict`.
+PER_ROW = {"bulk": "rows"}
+DRAWS = {"bulk": "draws"}
+
+
+@cache
+def version_of(package: str) -> str:
+    return metadata.version(package)
+
+
+def library_versions(*more: str) -> dict[str, str]:
+    libraries = ("numpy", "pandas", "scipy", "statsmodels", "pingouin", "scikit-learn", *more)
+    own = {"validity": __version__, "python": platform.python_version()}
+    return own | {name: version_of(name) for name in libraries}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """What every result has. It prints as text, and displays as HTML in a notebook.
+
+    Attributes:
+        table: The main numbers, as a tidy DataFrame.
+        cautions: What to know before quoting the result.
+        settings: The arguments of the analysis, in JSON-ready form.
+        versions: The versions of Python and of the libraries that computed it.
+        source: For a result made from a file: the file's hash and the command or plan that ran.
+    """
+
+    kind: ClassVar[str]
+
+    table: pd.DataFrame
+    cautions: tuple[Caution, ...]
+    settings: dict[str, Any]
+    versions: dict[str, str] = field(default_factory=library_versions)
+    source: dict[str, str] = field(default_factory=dict)
+
+    def _summary(self) -> Summary:
+        raise NotImplementedError
+
+    @property
+    def _alpha(self) -> float:
+        return float(self.settings["alpha"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON-ready values, without per-row data or posterior draws.
+
+        A table becomes a list of rows, and an undefined or infinite number becomes `None`.
+        """
+        return {"kind": self.kind, "format_version": FORMAT_VERSION} | _plain_fields(self)
+
+    def __repr__(self) -> str:
+        return as_text(self._summary(), self.cautions, self._alpha)
+
+    def _repr_html_(self) -> str:
+        return as_html(self._summary(), self.cautions, self._alpha)
+
+
+def plain(value: Any) -> Any:
+    """`value` as dicts, lists, text, finite numbers, booleans and `None`."""
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, pd.DataFrame):
+        named = any(name is not None for name in value.index.names)
+        return plain((value.reset_index() if named else value).to_dict("records"))
+    if is_dataclass(value) and not isinstance(value, type):
+        return _plain_fields(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Mapping | pd.Series):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or value is pd.NA:
+        return None
+    return value if isinstance(value, int) else str(value)
+
+
+def _plain_fields(record: Any) -> dict[str, Any]:
+    kept = (f.name for f in fields(record) if "bulk" not in f.metadata)
+    return {name: plain(getattr(record, name)) for name in kept}
+
+
+def describe(part: Any) -> dict[str, Any]:
+    """The name and options of a method, split, loss or calibrator, for a result's settings."""
+    name = getattr(part, "name", None) or getattr(part, "__name__", type(part).__name__)
+    if is_dataclass(part) and not isinstance(part, type):
+        return {"name": name} | _plain_fields(part)
+    if hasattr(part, "get_params") or hasattr(part, "get_n_splits"):
+        return {"name": name, "repr": repr(part)}
+    options = getattr(part, "__dict__", {})
+    simple = {k: v for k, v in options.items() if isinstance(v, int | float | str | None)}
+    return {"name": name} | plain({k: v for k, v in simple.items() if not k.startswith("_")})
+
+
+def label_of(choice: Any) -> str:
+    """A short name for an argument's value, with any options that are not the defaults."""
+    if isinstance(choice, list | tuple):
+        return ", ".join(map(label_of, choice))
+    if choice is None or type(choice).__str__ is not object.__str__ or isinstance(choice, Real | dict):
+        return str(choice)
+    described = describe(choice)
+    name = described.pop("name")
+    if "repr" in described:
+        return described["repr"]
+    defaults = {f.name: plain(f.default) for f in fields(choice)} if is_dataclass(choice) else {}
+    changed = [f"{k}={v}" for k, v in described.items() if k not in defaults or defaults[k] != v]
+    return f"{name}({', '.join(changed)})" if changed else name

@@ -1,0 +1,179 @@
+"""Platt scaling: the unpenalised logistic fit of each outcome on the score, for many folds at once.
+
+The log-likelihood of θ = (a, b) is θ·T − Σ w·log(1 + exp(a + b·x)), where T = Σ w·y·(1, x).
+The outcome enters only through T, so Newton's method needs just the scores after one pass.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from validity.errors import InputError
+from validity.scoring.fit import Fit, Predict, constant, logistic, standardiser
+
+_CHUNK = 1 << 16  # Numbers in one block of work: small enough to stay in the processor's cache.
+_BINS = 4096
+_MOST_STEPS = 300
+# Newton's method squares its error, so a step this small leaves an error near 1e-12.
+_LAST_STEP = 1e-6
+
+
+def fit_platt(
+    score: np.ndarray, events: np.ndarray, calibrates: np.ndarray, weights: np.ndarray | None
+) -> list[list[Fit]]:
+    """A fit for each fold and outcome.
+
+    `events` is outcomes × rows and `calibrates` is folds × rows, both boolean. Each fold must
+    calibrate on both classes of each outcome.
+    """
+    standardise = standardiser(score)
+    x = standardise(score)
+    if weights is not None:
+        calibrates = calibrates & (weights > 0)
+    totals, target = _sums(x, events, calibrates, weights)
+    base_rate = target[..., 0] / totals[:, None, 0]
+    separated, flat = _separation(x, events, calibrates)
+    for f, k in np.argwhere(separated):
+        # Platt's targets, (N₊ + 1) / (N₊ + 2) and 1 / (N₋ + 2), keep the slope finite.
+        ones = np.count_nonzero(events[k] & calibrates[f])
+        high, low = (ones + 1) / (ones + 2), 1 / (np.count_nonzero(calibrates[f]) - ones + 2)
+        target[f, k] = high * target[f, k] + low * (totals[f] - target[f, k])
+
+    theta = np.stack([np.log(base_rate / (1 - base_rate)), np.zeros_like(base_rate)], axis=-1)
+    if len(x) > 8 * _BINS:
+        theta = _binned_start(x, calibrates, weights, target, theta, flat)
+    theta, converged = _newton(x, calibrates, weights, target, theta, flat)
+    if not converged:
+        raise InputError(
+            "Platt scaling did not converge, which a few scores far beyond all the others can "
+            'cause. Check the score for sentinel values, or use calibration="isotonic".'
+        )
+    return [
+        [
+            Fit(constant(base_rate[f, k]))
+            if flat[f, k]
+            else Fit(_curve(standardise, *theta[f, k]), bool(separated[f, k]))
+            for k in range(len(events))
+        ]
+        for f in range(len(calibrates))
+    ]
+
+
+def _curve(standardise: Predict, intercept: float, slope: float) -> Predict:
+    return lambda score: logistic(intercept + slope * standardise(score))
+
+
+def _blocks(
+    x: np.ndarray, share: np.ndarray, weights: np.ndarray | None, width: int
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Runs of rows, each with (1, x, x²) and with that times each fold's weights."""
+    size = max(256, _CHUNK // width)
+    for start in range(0, len(x), size):
+        rows = slice(start, start + size)
+        powers = np.stack([np.ones_like(x[rows]), x[rows], x[rows] ** 2])
+        weighted = powers if weights is None else powers * weights[rows]
+        yield rows, powers, (share[:, None, rows].astype(float) * weighted).transpose(0, 2, 1)
+
+
+def _sums(
+    x: np.ndarray, events: np.ndarray, calibrates: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Σ w·(1, x) for each fold, and T for each fold and outcome."""
+    sums = np.zeros((len(calibrates), len(events) + 1, 3))
+    for rows, powers, moments in _blocks(x, calibrates, weights, sums[..., 0].size):
+        sums += np.vstack([powers[0], events[:, rows]]) @ moments
+    return sums[:, 0, :2], sums[:, 1:, :2]
+
+
+def _separation(
+    x: np.ndarray, events: np.ndarray, calibrates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where a threshold on the score separates the classes, and where the score is constant."""
+
+    def one_above(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """Whether every event scores at least as high as every non-event, and the reverse."""
+        sides = np.stack([used & y, used & ~y])
+        return np.where(sides, x, np.inf).min(-1) >= np.where(sides, x, -np.inf).max(-1)[::-1]
+
+    # Classes that overlap in a few rows overlap in all of them, which settles nearly every case.
+    few = slice(None, None, max(1, len(x) // 128))
+    above = one_above(x[few], events[None, :, few], calibrates[:, None, few])
+    for f, k in np.argwhere(above.any(axis=0)):
+        above[:, f, k] = one_above(x, events[k], calibrates[f])
+    return above[0] ^ above[1], above[0] & above[1]
+
+
+def _binned_start(
+    x: np.ndarray,
+    calibrates: np.ndarray,
+    weights: np.ndarray | None,
+    target: np.ndarray,
+    theta: np.ndarray,
+    flat: np.ndarray,
+) -> np.ndarray:
+    """The fit to scores rounded to narrow bins: so close that one exact step usually ends it."""
+    bins = ((x - x.min()) * (_BINS / (np.ptp(x) or 1.0))).astype(np.intp)
+    w = np.ones_like(x) if weights is None else weights
+    mass = np.bincount(bins, w)
+    used = mass > 0
+    share = np.stack([np.bincount(bins, w * fold)[used] for fold in calibrates])
+    nodes = np.bincount(bins, w * x)[used] / mass[used]
+    start, converged = _newton(nodes, share, None, target, theta, flat, most_steps=25)
+    return start if converged else theta
+
+
+def _newton(
+    x: np.ndarray,
+    share: np.ndarray,
+    weights: np.ndarray | None,
+    target: np.ndarray,
+    theta: np.ndarray,
+    flat: np.ndarray,
+    most_steps: int = _MOST_STEPS,
+) -> tuple[np.ndarray, bool]:
+    """Newton's method on every fold and outcome together, halving any step that overshoots."""
+    best = np.full(flat.shape, -np.inf)
+    step = np.zeros_like(theta)
+    for _ in range(most_steps):
+        trial = theta + step
+        likelihood, newton_step = _evaluate(x, share, weights, target, trial)
+        newton_step[flat] = 0
+        better = (likelihood >= best - 1e-11 * np.abs(best)) & np.isfinite(newton_step).all(-1)
+        theta = np.where(better[..., None], trial, theta)
+        best = np.where(better, likelihood, best)
+        # A nearly singular Hessian can propose an enormous step, which would take long to halve.
+        excess = (np.abs(newton_step) / (10 * (1 + np.abs(theta)))).max(-1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            step = np.where(better[..., None], newton_step / np.maximum(excess, 1), step / 2)
+        if better.all() and (np.abs(step) <= _LAST_STEP * (1 + np.abs(theta))).all():
+            return theta + step, True
+    return theta, False
+
+
+def _evaluate(
+    x: np.ndarray,
+    share: np.ndarray,
+    weights: np.ndarray | None,
+    target: np.ndarray,
+    theta: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log-likelihood at `theta`, and Newton's step from there."""
+    likelihood = (theta * target).sum(-1)
+    gradient = target.copy()
+    hessian = np.zeros((*likelihood.shape, 3))
+    for _, powers, moments in _blocks(x, share, weights, likelihood.size):
+        logit = (theta.reshape(-1, 2) @ powers[:2]).reshape(*likelihood.shape, -1)
+        np.maximum(logit, -700, out=logit)
+        p = np.exp(-logit)
+        p += 1
+        logit += np.log(p)  # Now log(1 + exp(logit)).
+        likelihood -= (logit @ moments[..., :1])[..., 0]
+        np.reciprocal(p, out=p)
+        first = p @ moments
+        gradient -= first[..., :2]
+        hessian += first - np.square(p, out=p) @ moments
+    (g0, g1), (h00, h01, h11) = np.moveaxis(gradient, -1, 0), np.moveaxis(hessian, -1, 0)
+    with np.errstate(all="ignore"):
+        determinant = h00 * h11 - h01**2
+        step = np.stack([h11 * g0 - h01 * g1, h00 * g1 - h01 * g0], -1) / determinant[..., None]
+    return likelihood, np.where(determinant[..., None] > 0, step, np.nan)

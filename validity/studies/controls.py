@@ -1,0 +1,77 @@
+"""The negative control: each permissible proxy treated as if it were impermissible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from validity.errors import InputError
+from validity.falsification import prose
+from validity.falsification.analysis import Scorer, analysis_of
+from validity.falsification.judgement import Verdict, judge
+from validity.inference.method import versions_with
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.sample import ordered_outcomes
+from validity.inputs.table import as_table
+from validity.results.base import Result
+from validity.results.caution import gathered
+from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, filled
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class NegativeControl(Result):
+    """What `negative_control` returns.
+
+    Its `table` has a row for each ordered pair: the proxy treated as `impermissible`, the
+    `permissible` one, `n`, `estimate`, `lower`, `upper`, `p_value`, `probability`, `verdict`,
+    `clean_pass` and `cautions`.
+    """
+
+    kind: ClassVar[str] = "negative_control"
+
+    def _summary(self) -> Summary:
+        passes = int((self.table["verdict"] == Verdict.DISCRIMINANT).sum())
+        shown = filled(self.table.drop(columns=["n", "lower", "upper", "clean_pass"]))
+        return Summary(
+            "Negative control",
+            f"The test tells one permissible proxy from another in {passes} of {len(shown)} "
+            "ordered pairs.",
+            (prose.question(self.settings), prose.setup(self.settings)),
+            (Section("Pairs", shown, "The pairs are not corrected for their number."),),
+            prose.methods_paragraph(self.settings, self.versions)
+            + " As a negative control, each permissible proxy took the impermissible role against "
+            "each other one.",
+            "A pass here shows how large a contrast can be between outcomes that are both "
+            f"permissible, for instance from their base rates alone. {PASS_IS_NOT_PROOF}",
+        )
+
+
+def negative_control(
+    data: Any, *, score: str, permissible: Sequence[OutcomeSpec], **options: Any
+) -> NegativeControl:
+    """Test each ordered pair of permissible proxies, with the first treated as impermissible.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: Two or more permissible proxies.
+        **options: The other arguments of `falsify`.
+    """
+    analysis, table = analysis_of(options), as_table(data)
+    proxies = ordered_outcomes(permissible, "")[1:]
+    if len(proxies) < 2:
+        raise InputError("A negative control needs at least two permissible proxies.")
+    rows, cautions = [], []
+    for control, proxy in permutations(proxies, 2):
+        sample = analysis.read(table, [score], [control, proxy], others=proxies).prepared()
+        judged = judge(Scorer(sample).held_out(analysis), analysis)
+        rows.append({"impermissible": str(control), "permissible": str(proxy)} | judged.row())
+        cautions.append((f"{control} against {proxy}", judged.cautions))
+    return NegativeControl(
+        table=pd.DataFrame(rows),
+        cautions=gathered(cautions),
+        settings=analysis.described(score, ["", *proxies], impermissible=None),
+        versions=versions_with(analysis.method),
+    )

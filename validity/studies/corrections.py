@@ -1,0 +1,90 @@
+"""Corrections for testing several hypotheses. Each gives p-values to compare with alpha."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from validity import limits
+from validity.inference.t import t_test
+from validity.scoring.differences import Differences
+
+CORRECTIONS = {
+    "holm": "Holm's step-down correction",
+    "bonferroni": "the Bonferroni correction",
+    "fixed-sequence": "testing in a fixed sequence, up to the first failure",
+    "sequential": "the published sequential rule, with Bonferroni after the first failure",
+    "sequential-holm": "the published sequential rule, with Holm after the first failure",
+    "romano-wolf": "the Romano-Wolf step-down correction",
+}
+
+_RESAMPLES = 9_999
+_MOST_SELECTIONS = 1_024
+
+
+def adjusted(p_values: np.ndarray, correction: str, alpha: float) -> np.ndarray:
+    from statsmodels.stats.multitest import multipletests
+
+    if correction == "fixed-sequence":
+        return np.maximum.accumulate(p_values)
+    if correction in ("holm", "bonferroni"):
+        return multipletests(p_values, method=correction)[1]
+    result = p_values.copy()
+    if len(failures := np.flatnonzero(p_values > alpha)):
+        # The one that failed counts among those that share alpha, as in the paper's example.
+        first, then = failures[0], "holm" if correction == "sequential-holm" else "bonferroni"
+        result[first + 1 :] = adjusted(p_values[first:], then, alpha)[1:]
+    return result
+
+
+def romano_wolf(
+    family: Sequence[Differences], margin: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Step down through hypotheses that were scored on the same rows and folds.
+
+    A hypothesis is false only if all of its contrasts exceed the margin, so a true one needs just
+    one contrast at the boundary, and its statistic is at most that contrast's. Each step therefore
+    takes the worst choice of one contrast from each remaining hypothesis. Resampling each
+    hypothesis's smallest statistic would assume that all are at the boundary, and pass too often.
+    """
+    tests = [t_test(differences, margin) for differences in family]
+    raw = np.array([p.max() for _, p in tests])
+    statistics = np.array([np.nan_to_num(t, nan=-np.inf).min() for t, _ in tests])
+    null = _multiplier_draws(family, rng)
+    order = np.argsort(-statistics, kind="stable")
+    steps = []
+    for step, h in enumerate(order):
+        remaining = order[step:]
+        share = (1 + _most_exceedances(null[remaining] >= statistics[h])) / (_RESAMPLES + 1)
+        # The lone test and Bonferroni bound the exact value, and carry no Monte Carlo error.
+        steps.append(min(max(share, raw[h]), len(remaining) * raw[h], 1.0))
+    return np.maximum.accumulate(steps)[np.argsort(order)]
+
+
+def _multiplier_draws(family: Sequence[Differences], rng: np.random.Generator) -> np.ndarray:
+    """Null t statistics, as hypotheses × proxies × resamples.
+
+    The units' totals times standard normal multipliers sum to a normal vector with the contrasts'
+    joint covariance, so that vector is drawn directly, at a cost that does not grow with n.
+    """
+    first, columns = family[0], len(family) * len(family[0].names)
+    limits.at_most(limits.JOINT_CONTRASTS, columns, "contrasts", 'Use correction="holm".')
+    totals = np.hstack([differences.unit_totals for differences in family])
+    std_error = np.concatenate([differences.std_error for differences in family])
+    totals /= first.unit_weights.sum() * np.where(std_error > 0, std_error, np.inf)
+    correlation = totals.T @ totals * (first.df + 1) / first.df
+    np.fill_diagonal(correlation, 1)  # What no row shows enters as independent noise.
+    normal = rng.multivariate_normal(np.zeros(columns), correlation, _RESAMPLES, method="eigh")
+    t = normal.T / np.sqrt(rng.chisquare(first.df, _RESAMPLES) / first.df)
+    return t.reshape(len(family), -1, _RESAMPLES)
+
+
+def _most_exceedances(exceeds: np.ndarray) -> int:
+    """The most resamples in which one chosen contrast of some hypothesis exceeds the statistic."""
+    hypotheses, proxies, _ = exceeds.shape
+    if hypotheses * math.log(proxies) > math.log(_MOST_SELECTIONS):
+        return int(exceeds.any(axis=(0, 1)).sum())  # An upper bound on every choice.
+    rows = np.arange(hypotheses)
+    choices = product(range(proxies), repeat=hypotheses)
+    return max(np.count_nonzero(exceeds[rows, choice].any(axis=0)) for choice in choices)

@@ -1,0 +1,141 @@
+"""A family of falsification tests, with one error rate for all of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, one_of
+from validity.falsification import prose
+from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification.judgement import judge, verdict_cells
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.sample import ordered_outcomes
+from validity.inputs.table import Table, as_table, distinct_list
+from validity.results.base import Result
+from validity.results.caution import Caution, gathered
+from validity.results.summary import Section, Summary, filled
+from validity.scoring.held_out import HeldOut
+from validity.studies.corrections import CORRECTIONS, adjusted, romano_wolf
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class FamilyResult(Result):
+    """What `falsify_family` returns.
+
+    Its `table` has a row for each hypothesis, in the order given: `score`, `impermissible`, `n`,
+    the smallest contrast's `estimate`, `lower` and `upper`, `p_value`, `p_adjusted`, `verdict`,
+    `clean_pass`, and the codes of its serious `cautions`.
+
+    Attributes:
+        clean_pass: Whether every hypothesis is a clean pass after the correction.
+    """
+
+    kind: ClassVar[str] = "falsify_family"
+    clean_pass: bool
+
+    def _summary(self) -> Summary:
+        correction = CORRECTIONS[self.settings["correction"]]
+        shown = self.table.drop(columns=["n", "lower", "upper", "clean_pass"])
+        return Summary(
+            "Family of falsification tests",
+            prose.tally(self.table, "hypothesis", "hypotheses"),
+            (prose.question(self.settings), prose.setup(self.settings), f"Corrected by {correction}."),
+            (Section("Hypotheses", filled(shown), prose.SMALLEST),),
+            prose.methods_paragraph(self.settings, self.versions)
+            + f" The family of {len(shown)} was corrected by {correction}.",
+        )
+
+
+def falsify_family(
+    data: Any,
+    *,
+    score: str | Sequence[str],
+    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    impermissible: OutcomeSpec | Sequence[OutcomeSpec],
+    correction: str = "holm",
+    **options: Any,
+) -> FamilyResult:
+    """Test each score against each impermissible outcome, and correct for their number.
+
+    Args:
+        data: As in `falsify`.
+        score: One score or several. The first score's hypotheses come first.
+        permissible: As in `falsify`.
+        impermissible: The impermissible outcomes, in the order in which to test them.
+        correction: `"holm"`, `"bonferroni"`, `"fixed-sequence"`, `"romano-wolf"` (for the method
+            `"t"`), or the published `"sequential"` and `"sequential-holm"`, which do not hold the
+            family-wise error rate.
+        **options: The other arguments of `falsify`. The method must give p-values.
+    """
+    analysis = analysis_of(options)
+    one_of("correction", correction, CORRECTIONS)
+    scores, tested = distinct_list(score, "score"), distinct_list(impermissible, "impermissible")
+    proxies = ordered_outcomes(permissible, tested[0])[1:]
+    limits.at_most(limits.HYPOTHESES, len(scores) * len(tested), "hypotheses", "Test fewer.")
+    joint, name = correction == "romano-wolf", analysis.method.name
+    if analysis.method.bayesian:
+        raise InputError(f'The method {name!r} gives no p-values to correct. Use method="t".')
+    if joint and name != "t":
+        raise InputError(f'Romano-Wolf resamples t statistics, so it needs method="t", not {name!r}.')
+
+    scored = (_on_shared_folds if joint else _each_alone)(
+        as_table(data), analysis, scores, tested, proxies
+    )
+    rows, cautions, family = [], [], []
+    for (own_score, outcome), held_out in zip(product(scores, tested), scored, strict=True):
+        judged = judge(held_out, analysis)
+        rows.append({"score": str(own_score), "impermissible": str(outcome)} | judged.row())
+        label = f"{own_score} against {outcome}" if len(scores) > 1 else str(outcome)
+        cautions.append((label, judged.cautions))
+        family += [judged.differences] * joint
+    table = pd.DataFrame(rows).drop(columns=["probability", "verdict", "clean_pass", "cautions"])
+    table["p_adjusted"] = (
+        romano_wolf(family, analysis.margin, np.random.default_rng([analysis.seed, 1]))
+        if joint
+        else adjusted(table["p_value"].to_numpy(), correction, analysis.alpha)
+    )
+    passes = table["p_adjusted"] <= analysis.alpha
+    verdicts = [verdict_cells(p, own) for p, (_, own) in zip(passes, cautions, strict=True)]
+    table = table.join(pd.DataFrame(verdicts))
+    return FamilyResult(
+        table=table,
+        clean_pass=bool(table["clean_pass"].all()),
+        cautions=(*gathered(cautions), *_family_wise(correction, analysis.alpha)),
+        settings=analysis.described(
+            scores, ["", *proxies], impermissible=list(map(str, tested)), correction=correction
+        ),
+    )
+
+
+def _each_alone(
+    table: Table, analysis: Analysis, scores: list[Any], tested: list[Any], proxies: list[Any]
+) -> Iterator[HeldOut]:
+    for score, outcome in product(scores, tested):
+        sample = analysis.read(table, [score], [outcome, *proxies], others=tested)
+        yield Scorer(sample.prepared()).held_out(analysis)
+
+
+def _on_shared_folds(
+    table: Table, analysis: Analysis, scores: list[Any], tested: list[Any], proxies: list[Any]
+) -> Iterator[HeldOut]:
+    sample = analysis.read(table, scores, [*proxies, *tested]).prepared()
+    for score in sample.scores:
+        held_out = Scorer(sample.with_score(score)).held_out(analysis)
+        for k in range(len(tested)):
+            yield held_out.select([len(proxies) + k, *range(len(proxies))])
+
+
+def _family_wise(correction: str, alpha: float) -> Iterator[Caution]:
+    if correction.startswith("sequential"):
+        yield Caution(
+            "family_wise",
+            f"The rule {correction!r} does not hold the family-wise error rate: with two "
+            f"independent true nulls it errs {alpha + (1 - alpha) * alpha / 2:.1%} of the time, not "
+            f'{alpha:.1%}. "holm" and "fixed-sequence" hold it.',
+            serious=False,
+        )

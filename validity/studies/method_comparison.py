@@ -1,0 +1,165 @@
+"""Every method on the same data, with each disagreement traced to its cause."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from validity.errors import InputError, reason
+from validity.falsification import prose
+from validity.falsification.analysis import Analysis, Scorer, analysis_of, refuse_unknown_options
+from validity.falsification.cross_checks import margin_on
+from validity.falsification.judgement import Judgement, judge
+from validity.inference.method import Method, versions_with
+from validity.inference.registry import METHODS, labelled_methods
+from validity.inference.t import t_test
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.sample import ordered_outcomes
+from validity.results.base import Result, describe
+from validity.results.caution import Caution, gathered
+from validity.results.summary import Section, Summary, filled, joined, number, p_phrase
+from validity.scoring.differences import Differences
+from validity.scoring.scales import differences
+from validity.scoring.splits import split_label
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MethodComparison(Result):
+    """What `compare_methods` returns.
+
+    Its `table` has a row for each `method` and `scale`: `split`, `n`, the smallest contrast's
+    `estimate`, `lower` and `upper`, `p_value`, `probability`, `verdict`, `clean_pass` and
+    `cautions`. Its `cautions` explain each disagreement.
+
+    Attributes:
+        skipped: Why each method did not run. One that ran on one scale only is listed as, for
+            example, `"published (skill scale)"`.
+    """
+
+    kind: ClassVar[str] = "compare_methods"
+    skipped: dict[str, str]
+
+    def _summary(self) -> Summary:
+        table = self.table
+        by_reason: dict[str, list[str]] = {}
+        for label, why in self.skipped.items():
+            by_reason.setdefault(why, []).append(label)
+        splits = table.groupby(["split", "n"], sort=False)["method"].unique()
+        note = " ".join(
+            [
+                prose.SMALLEST,
+                *(f"{split} ({n:,} rows): {joined(ms)}." for (split, n), ms in splits.items()),
+                *(f"Skipped {joined(labels)}: {why}" for why, labels in by_reason.items()),
+            ]
+        )
+        shown = table.drop(columns=["split", "n", "lower", "upper", "clean_pass"])
+        return Summary(
+            "Comparison of methods",
+            prose.tally(table, "test", "tests"),
+            (prose.question(self.settings),),
+            (Section("Methods", filled(shown), note),),
+            prose.methods_paragraph(self.settings, self.versions)
+            + f" We compared the methods {joined(table['method'].unique())} at alpha = "
+            f"{self._alpha:g}, as a check on one another.",
+        )
+
+
+def compare_methods(
+    data: Any,
+    *,
+    score: str,
+    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    impermissible: OutcomeSpec,
+    methods: Sequence[str | Method] | Mapping[str, str | Method] | None = None,
+    **options: Any,
+) -> MethodComparison:
+    """Run every applicable method on both scales, and explain where they disagree.
+
+    Each row equals the `falsify` call with that method and scale.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        methods: Methods, or a mapping from labels to methods. `None` takes all, plug-ins included.
+        **options: The other arguments of `falsify`. `scale` says which scale `margin` is on.
+    """
+    refuse_unknown_options(options, "method")
+    reference = analysis_of(options)
+    chosen = {m: m for m in METHODS.names()} if methods is None else labelled_methods(methods)
+    outcomes = ordered_outcomes(permissible, impermissible)
+    scorer = Scorer(reference.read(data, [score], outcomes).prepared())
+    baseline = scorer.held_out(reference)
+
+    rows, cautions, skipped, ran = [], [], {}, {}
+    for label, method in chosen.items():
+        own: list[Caution] = []
+        failures = {}
+        for scale in baseline.scales:
+            changed = {"method": method, "scale": scale, "margin": margin_on(scale, reference)}
+            try:
+                analysis = analysis_of(options | changed)
+                judged = judge(scorer.held_out(analysis), analysis)
+            except Exception as error:  # Another package's method must not stop the rest.
+                failures[scale] = reason(error)
+                continue
+            ran[label] = analysis.method
+            named = {"method": label, "scale": scale, "split": split_label(analysis.split)}
+            rows.append(named | judged.row())
+            own += [*judged.cautions, *_explained(judged, analysis, differences(baseline, scale))]
+        if label in ran:
+            cautions.append((label, list(dict.fromkeys(own))))
+            skipped |= {f"{label} ({scale} scale)": why for scale, why in failures.items()}
+        else:
+            skipped[label] = next(iter(failures.values()))
+    if not rows:
+        raise InputError(f"No method could run. {' '.join(dict.fromkeys(skipped.values()))}")
+
+    settings = reference.described(score, outcomes, methods={k: describe(m) for k, m in ran.items()})
+    del settings["method"]
+    settings["margin_scale"] = settings.pop("scale")
+    if options.get("split") is None:
+        del settings["split"]
+    return MethodComparison(
+        table=pd.DataFrame(rows),
+        skipped=skipped,
+        cautions=gathered(cautions),
+        settings=settings,
+        versions=versions_with(*ran.values()),
+    )
+
+
+def _explained(judged: Judgement, analysis: Analysis, baseline: Differences) -> Iterator[Caution]:
+    """Why a verdict differs from the default t-test's, where no caution of its own says so."""
+    found, evidence, alpha = judged.differences, judged.evidence, analysis.alpha
+    p_values, baseline_p = (t_test(d, analysis.margin)[1] for d in (found, baseline))
+    p, on = p_values.max(), f"On the {found.scale} scale"
+    if (p <= alpha) != (baseline_p.max() <= alpha):
+        worst = p_values.argmax()
+        yield Caution(
+            "less_data",
+            f"{on} the split changes the t-test's own verdict: {p_phrase(p, alpha)} on the "
+            f"{found.n:,} rows of the {split_label(analysis.split)} (standard error "
+            f"{number(found.std_error[worst])}), and {p_phrase(baseline_p.max(), alpha)} on all "
+            f"{baseline.n:,} ({number(baseline.std_error[worst])}).",
+            serious=False,
+        )
+    if judged.passes == (p <= alpha):
+        return
+    own = prose.evidence_phrase(evidence.p_value, evidence.probability, alpha)
+    gap = f"{on} this gives {own}, and the t-test on the same differences gives {p_phrase(p, alpha)}."
+    if evidence.tests != "means":
+        if not judged.passes:
+            positive = (found.values[:, p_values.argmax()] > 0).mean()
+            why = (
+                f"Only {positive:.1%} of the differences are positive, but they are the larger "
+                "ones, which a mean counts and ranks do not."
+            )
+            yield Caution("rank_vs_mean", f"{gap} {why}", serious=False)
+    elif not any(caution.code == "pooling" for caution in judged.cautions):
+        why = "Methods that test the same means can fall on either side of the threshold."
+        if analysis.method.bayesian and len(p_values) > 1 and not judged.passes:
+            why = "A probability adds up the doubt about every proxy, and a p-value takes the largest."
+        yield Caution("borderline", f"{gap} {why}", serious=False)

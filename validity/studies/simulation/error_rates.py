@@ -1,0 +1,222 @@
+"""How often each method passes, and how well it estimates, where the truth is known."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, checked_seed, one_of, whole_number
+from validity.falsification.analysis import analysis_of, refuse_unknown_options
+from validity.inference.method import Method, versions_with
+from validity.inference.registry import labelled_methods, resolve_method
+from validity.inputs.table import distinct_list
+from validity.results.base import Result, describe, label_of, plain
+from validity.results.caution import Caution
+from validity.results.summary import Section, Summary, counted, filled, joined
+from validity.scoring.scales import SCALES
+from validity.studies.simulation.catalogue import resolve_scenario
+from validity.studies.simulation.replicates import Cell, Experiment, run
+from validity.studies.simulation.scenario import Scenario
+from validity.studies.simulation.truth import Truths
+from validity.studies.workers import Workers
+
+_KEYS = ["scenario", "n", "method", "scale"]
+_MEASURES = [f"{m}{e}" for m in ("pass_rate", "clean_pass_rate", "bias", "coverage") for e in ("", "_error")]
+# Slopes given to four decimals leave a true contrast of about this size where 0 is meant.
+_NEGLIGIBLE = 1e-4
+_MOST_REASONS = 5
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SimulationResult(Result):
+    """What `simulate` returns.
+
+    Its `table` has a row for each `scenario`, `n`, `method` and `scale`. `truth` is the smallest
+    true contrast, `truth_error` its standard error if it was estimated, and `null` says that a pass
+    is wrong. `pass_rate` and `clean_pass_rate` are shares of all `replicates`, the `failed` ones
+    included. `bias` and `coverage` are those of the smallest true contrast, in the replicates that
+    ran. Each has its Monte Carlo error in a column that ends in `_error`. `reason` says why a
+    method does not apply.
+
+    Attributes:
+        failures: How many replicates of each row failed, for each reason.
+        caution_rates: The share of each row's replicates that raised each caution.
+    """
+
+    kind: ClassVar[str] = "simulate"
+    failures: pd.DataFrame
+    caution_rates: pd.DataFrame
+
+    def _summary(self) -> Summary:
+        ran, settings = self.table[self.table["reason"] == ""], self.settings
+        nulls = ran[ran["null"]]
+        limit = nulls["alpha"] + 3 * (nulls["alpha"] * (1 - nulls["alpha"]) / nulls["replicates"]) ** 0.5
+        headline = "No row is a null, so each pass rate is a power."
+        if len(nulls):
+            headline = (
+                f"The pass rate is more than three Monte Carlo errors above alpha in "
+                f"{(nulls['pass_rate'] > limit).sum()} of {counted(len(nulls), 'null row')}."
+            )
+        design = (
+            f"{counted(settings['replicates'], 'data set')} for each scenario and size, at alpha = "
+            f"{self._alpha:g}, with seed {settings['seed']}"
+        )
+        short = {f"{m}_error": "error" for m in ("pass_rate", "clean_pass_rate", "bias", "coverage")}
+        rates = ran[[*_KEYS, "null", *_MEASURES[:4], "failed"]]
+        estimates = ran[[*_KEYS, "truth", *_MEASURES[4:]]]
+        note = "Each error is the Monte Carlo error of the column before it."
+        return Summary(
+            "Simulation",
+            headline,
+            (f"{design}.",),
+            (
+                Section("Pass rates", filled(rates).rename(columns=short), note),
+                Section("Estimates", filled(estimates).rename(columns=short), note),
+            ),
+            f"We simulated {design}, in validity {self.versions['validity']}. The scenarios were "
+            f"{joined(settings['scenarios'])}, and the methods {joined(settings['methods'])} "
+            "analysed the same data sets. A replicate that failed counts as not passing.",
+            "In a null row a pass is wrong. Elsewhere the pass rate is the power.",
+        )
+
+
+def simulate(
+    scenarios: str | Scenario | Sequence[str | Scenario],
+    methods: str | Method | Sequence[str | Method] | Mapping[str, str | Method] = "t",
+    *,
+    n: int | Sequence[int] = 2_000,
+    replicates: int = 1_000,
+    scale: str | Sequence[str] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    resume: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> SimulationResult:
+    """Measure each method's pass rate, bias and coverage in each scenario.
+
+    Args:
+        scenarios: Named scenarios, or `Scenario` objects.
+        methods: Methods, or a mapping from labels to methods. They analyse the same data sets.
+        n: The rows in a data set: one size or several.
+        replicates: The data sets for each scenario and size.
+        scale: One scale or both. `None` takes the scenario's own, or else `"loss"`.
+        seed: Fixes every number, whatever the workers.
+        n_jobs: The number of joblib workers, or −1 for every core.
+        scheduler: A Dask client or a scheduler's address, to run there instead.
+        resume: A folder in which to keep finished batches. A later call with the same settings
+            takes them up, and one with other settings does not.
+        **options: Other arguments of `falsify`. They override the scenario's own.
+    """
+    refuse_unknown_options(options, "method")
+    chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)
+    found = [resolve_scenario(s) for s in distinct_list(scenarios, "scenarios")]
+    distinct_list([scenario.name for scenario in found], "scenarios")
+    sizes = [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
+    replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
+    scales = None if scale is None else [one_of("scale", s, SCALES) for s in distinct_list(scale, "scale")]
+    options = options | {"seed": checked_seed(seed)}
+    alpha = analysis_of(options).alpha
+
+    experiments, running, rows = [], [], []
+    for scenario in found:
+        cells = list(_cells(scenario, chosen, scales, options))
+        runnable = tuple(cell for _, cell in cells if cell is not None)
+        for size in sizes:
+            own = [{"scenario": scenario.name, "n": size} | row for row, _ in cells]
+            rows += own
+            if runnable:
+                experiments.append(Experiment(scenario, size, runnable, options["seed"]))
+                running += [row for row in own if not row["reason"]]
+    if not experiments:
+        raise InputError(f"No method applies to these scenarios. {rows[0]['reason']}")
+
+    tallies = run(experiments, replicates, workers, None if resume is None else Path(resume))
+    failures, raised = [], []
+    for row, tally in zip(running, (t for own in tallies for t in own), strict=True):
+        row |= _measures(tally, replicates)
+        keys = [row[key] for key in _KEYS]
+        failures += [(*keys, why, count) for why, count in _named(tally, "failed ")]
+        raised += [(*keys, code, count / replicates) for code, count in _named(tally, "caution ")]
+    columns = [*_KEYS, "alpha", "truth", "truth_error", "null", "replicates", "failed", *_MEASURES]
+    table = pd.DataFrame(rows).reindex(columns=[*columns, "reason"])
+    failed = pd.DataFrame(failures, columns=[*_KEYS, "reason", "replicates"])
+    resolved = {label: resolve_method(method) for label, method in chosen.items()}
+    return SimulationResult(
+        table=table,
+        failures=failed,
+        caution_rates=pd.DataFrame(raised, columns=[*_KEYS, "code", "share"]),
+        cautions=tuple(_cautions(table, failed)),
+        settings=plain(
+            {key: v if isinstance(v, int | float | None) else label_of(v) for key, v in options.items()}
+            | {
+                "scenarios": [scenario.name for scenario in found],
+                "methods": {label: describe(method) for label, method in resolved.items()},
+                "n": sizes,
+                "replicates": replicates,
+                "scale": scales,
+                "alpha": alpha,
+            }
+        ),
+        versions=versions_with(*resolved.values()),
+    )
+
+
+def _cells(
+    scenario: Scenario, methods: dict[str, Any], scales: list[str] | None, options: dict[str, Any]
+) -> Iterator[tuple[dict[str, Any], Cell | None]]:
+    """The start of each row of the table, with its cell if the method applies."""
+    truths = Truths(scenario)
+    for (label, method), scale in product(methods.items(), scales or [scenario.options.get("scale", "loss")]):
+        row = {"method": label, "scale": scale, "null": False, "replicates": 0, "failed": 0}
+        try:
+            analysis = analysis_of({**scenario.options, **options, "method": method, "scale": scale})
+            truth, error = truths.of(analysis)
+        except InputError as refusal:
+            yield row | {"reason": str(refusal)}, None
+            continue
+        j = int(truth.argmin())
+        null = bool(truth[j] <= analysis.margin + max(_NEGLIGIBLE, 3 * error[j]))
+        known = {"alpha": analysis.alpha, "truth": truth[j], "truth_error": error[j], "null": null}
+        yield row | known | {"reason": ""}, Cell(analysis, j, float(truth[j]))
+
+
+def _named(tally: Counter[str], prefix: str) -> list[tuple[str, int]]:
+    return sorted((k.removeprefix(prefix), v) for k, v in tally.items() if k.startswith(prefix))
+
+
+def _measures(tally: Counter[str], replicates: int) -> dict[str, float]:
+    failed = sum(count for _, count in _named(tally, "failed "))
+    ran = replicates - failed
+    found: dict[str, float] = {"replicates": replicates, "failed": failed}
+    shares = [("pass_rate", "passes", replicates), ("clean_pass_rate", "clean", replicates)]
+    for name, key, total in [*shares, ("coverage", "covered", ran)]:
+        if total:
+            share = tally[key] / total
+            found |= {name: share, f"{name}_error": math.sqrt(share * (1 - share) / total)}
+    if ran:
+        found["bias"] = bias = tally["error"] / ran
+        if ran > 1:
+            found["bias_error"] = math.sqrt(max(0, tally["error²"] / ran - bias**2) / (ran - 1))
+    return found
+
+
+def _cautions(table: pd.DataFrame, failures: pd.DataFrame) -> Iterator[Caution]:
+    reasons = failures.groupby("reason")["replicates"].sum().sort_values(ascending=False)
+    if len(reasons):
+        commonest = " ".join(f"({n:,}) {why}" for why, n in reasons.head(_MOST_REASONS).items())
+        yield Caution(
+            "failed_replicates",
+            f"{counted(int(reasons.sum()), 'analysis', 'analyses')} failed, and count as not "
+            f"passing. The commonest reasons: {commonest}",
+        )
+    for why, rows in table[table["reason"] != ""].groupby("reason", sort=False):
+        where = joined(rows["scenario"].unique())
+        yield Caution("not_run", f"Not run in {where}. {why}", serious=False)

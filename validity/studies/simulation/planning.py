@@ -1,0 +1,269 @@
+"""Power at given sizes, and the size that reaches a target power."""
+
+import math
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, proportion, whole_number
+from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification.judgement import judge
+from validity.inference.method import versions_with
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.sample import ordered_outcomes
+from validity.inputs.table import distinct_list
+from validity.results.base import Result
+from validity.results.caution import Caution
+from validity.results.summary import Section, Summary, filled, level, number
+from validity.scoring.differences import Differences
+from validity.studies.simulation.catalogue import resolve_scenario
+from validity.studies.simulation.error_rates import SimulationResult, simulate
+from validity.studies.simulation.pilot import pilot_scenario
+from validity.studies.simulation.scenario import Scenario
+
+_NORMAL = NormalDist()
+_FIRST_SIZE = 1_000
+_COLUMNS = {
+    "n": "n",
+    "pass_rate": "power",
+    "pass_rate_error": "power_error",
+    "clean_pass_rate": "clean_power",
+    "clean_pass_rate_error": "clean_power_error",
+    "failed": "failed",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PowerResult(Result):
+    """What `power` returns.
+
+    Its `table` has a row for each size `n` that was simulated: `power` and `clean_power` with their
+    Monte Carlo errors, and the replicates that `failed`. From pilot data, `pilot_lower` and
+    `pilot_upper` are the t-test's approximate power at the two ends of the pilot's interval.
+
+    Attributes:
+        sample_size: The rows that reach the target, or `None` without a target or if it cannot be
+            reached.
+        sample_size_lower: The lower end of its interval, from Monte Carlo error and from the
+            pilot's own sampling error.
+        sample_size_upper: The upper end, or `None` if the pilot cannot rule out a contrast of 0.
+        truth: The smallest true contrast, or the pilot's estimate of it.
+    """
+
+    kind: ClassVar[str] = "power"
+    sample_size: int | None = None
+    sample_size_lower: int | None = None
+    sample_size_upper: int | None = None
+    truth: float
+
+    def _summary(self) -> Summary:
+        settings, target = self.settings, self.settings["target"]
+        if target is None:
+            last = self.table.iloc[-1]
+            headline = f"The pass rate is {last['power']:.1%} at {int(last['n']):,} rows."
+        elif self.sample_size is None:
+            headline = f"A power of {target:g} cannot be reached."
+        else:
+            upper = "no limit" if self.sample_size_upper is None else f"{self.sample_size_upper:,}"
+            headline = (
+                f"A power of {target:g} needs about {self.sample_size:,} rows "
+                f"({level(self._alpha)} interval {self.sample_size_lower:,} to {upper})."
+            )
+        source = settings["scenario"]
+        source = "resampling the pilot data" if source is None else f"the scenario {source!r}"
+        design = (
+            f"{settings['replicates']:,} data sets of each size from {source}, tested by the method "
+            f"{settings['method']['name']!r} on the {settings['scale']} scale at alpha = "
+            f"{self._alpha:g}"
+        )
+        return Summary(
+            "Power",
+            headline,
+            (f"{design}.", f"The smallest contrast is {number(self.truth)}."),
+            (Section("Power by size", filled(self.table), "The errors are Monte Carlo errors."),),
+            f"We simulated {design}, in validity {self.versions['validity']} with seed "
+            f"{settings['seed']}."
+            + " The sample size comes from a probit fit of the passes on √n." * (target is not None),
+            "Power is the chance of a pass, and holds only for data like those simulated.",
+        )
+
+
+def power(
+    source: Any,
+    *,
+    n: int | Sequence[int] | None = None,
+    target: float | None = None,
+    replicates: int = 1_000,
+    max_n: int = 100_000,
+    score: str | None = None,
+    permissible: OutcomeSpec | Sequence[OutcomeSpec] | None = None,
+    impermissible: OutcomeSpec | None = None,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    resume: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> PowerResult:
+    """Simulate the power at given sizes, and find the size for a target power.
+
+    Args:
+        source: A scenario or its name, or a table of pilot data to resample.
+        n: The sizes at which to give the power.
+        target: The power to reach. With neither `n` nor `target`, it is 0.8.
+        replicates: The data sets of each size.
+        max_n: The largest size to try for the target.
+        score: For pilot data, as in `falsify`.
+        permissible: For pilot data, as in `falsify`.
+        impermissible: For pilot data, as in `falsify`.
+        n_jobs: As in `simulate`.
+        scheduler: As in `simulate`.
+        resume: As in `simulate`.
+        **options: The other arguments of `falsify`.
+    """
+    target = 0.8 if n is None and target is None else target
+    sizes = [] if n is None else distinct_list(n, "n")
+    whole_number("max_n", max_n, limits.FEWEST_ROWS, limits.ROWS)
+    named = [score, permissible, impermissible]
+    pilot, cautions = None, []
+    if isinstance(source, str | Scenario):
+        if any(name is not None for name in named):
+            raise InputError("A scenario names its own columns. For pilot data, pass the table.")
+        scenario = resolve_scenario(source)
+        analysis = analysis_of({**scenario.options, **options})
+        outcomes = ordered_outcomes(scenario.permissible, scenario.impermissible)
+    else:
+        if any(name is None for name in named):
+            raise InputError("Pilot data need `score`, `permissible` and `impermissible`.")
+        analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
+        sample = analysis.read(source, [score], outcomes).prepared()
+        judged = judge(Scorer(sample).held_out(analysis), analysis)
+        pilot, cautions = _Pilot(judged.differences, sample.n, analysis), list(judged.cautions)
+        scenario = pilot_scenario(sample, judged.differences, {})
+    if target is not None and not analysis.alpha < proportion("target", target):
+        raise InputError(f"target must be above alpha ({analysis.alpha:g}), not {target:g}.")
+
+    runs: dict[int, SimulationResult] = {}
+    passed_on = {key: value for key, value in options.items() if key != "method"}
+    running = {"replicates": replicates, "n_jobs": n_jobs, "scheduler": scheduler, "resume": resume}
+
+    def at(size: int) -> pd.Series:
+        if size not in runs:
+            runs[size] = simulate(scenario, analysis.method, n=size, **running, **passed_on)
+        return runs[size].table.iloc[0]
+
+    for size in sizes:
+        at(size)
+    first = at(sizes[0] if sizes else min(_FIRST_SIZE, max_n))
+    found: dict[str, Any] = {}
+    if first["null"]:
+        why = f"The smallest contrast is {number(first['truth'])}, not above the margin"
+        message = f"{why}, so a pass would be an error and no number of rows gives power."
+        cautions.append(Caution("unreachable", message))
+    elif target is not None:
+        if (reached := _size_for(at, target, analysis.alpha, max_n)) is None:
+            message = f"The power is {at(max_n)['pass_rate']:.3f} at max_n = {max_n:,} rows."
+            cautions.append(Caution("unreachable", f"{message} Raise max_n or lower the target."))
+        else:
+            found = _with_interval(*reached, analysis.alpha, pilot)
+
+    table = pd.concat([runs[size].table for size in sorted(runs)], ignore_index=True)
+    table = table[list(_COLUMNS)].rename(columns=_COLUMNS)
+    for side, sign in (("pilot_lower", -1), ("pilot_upper", 1)):
+        table[side] = [math.nan if pilot is None else pilot.power(size, sign) for size in table["n"]]
+    more = {"target": target, "replicates": replicates, "max_n": max_n, "n": sizes}
+    more["scenario"] = scenario.name if pilot is None else None
+    return PowerResult(
+        table=table,
+        truth=float(first["truth"]),
+        **found,
+        cautions=(*cautions, *(c for size in sorted(runs) for c in runs[size].cautions)),
+        settings=analysis.described(score or scenario.score, outcomes, **more),
+        versions=versions_with(analysis.method),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Pilot:
+    """How far the pilot's own sampling error leaves the power in doubt."""
+
+    differences: Differences
+    n: int
+    analysis: Analysis
+
+    @property
+    def t(self) -> float:
+        found = self.differences
+        spread = np.where(found.constant, np.inf, found.std_error)
+        return float(((found.estimate - self.analysis.margin) / spread).min())
+
+    def power(self, size: int, sign: int) -> float:
+        alpha = self.analysis.alpha
+        t = self.t + sign * _NORMAL.inv_cdf(1 - alpha / 2)
+        return _NORMAL.cdf(t * math.sqrt(size / self.n) + _NORMAL.inv_cdf(alpha))
+
+
+def _size_for(
+    at: Callable[[int], pd.Series], target: float, alpha: float, max_n: int
+) -> tuple[float, float] | None:
+    """The size that reaches the target and the relative error of its root, or `None`.
+
+    probit(power) − probit(alpha) grows about as √n. That guides the search to the target, and a
+    probit fit at sizes on either side of it gives the answer.
+    """
+
+    def allowed(size: float) -> int:
+        return int(np.clip(round(size), limits.FEWEST_ROWS, max_n))
+
+    def drift(share: float) -> float:
+        return max(_NORMAL.inv_cdf(np.clip(share, 1e-3, 1 - 1e-3)) - _NORMAL.inv_cdf(alpha), 1e-9)
+
+    size, low, high = allowed(_FIRST_SIZE), 0, math.inf
+    for _ in range(12):
+        rate = at(size)["pass_rate"]
+        low, high = (size, high) if rate < target else (low, size)
+        if low == max_n:
+            return None
+        step = np.clip((drift(target) / drift(rate)) ** 2, 1 / 8, 8)
+        following = allowed(size * step if low < size * step < high else math.sqrt(low * high))
+        close, size = abs(following / size - 1) < 0.15, following
+        if close:
+            break
+    near = pd.DataFrame([at(s) for s in {allowed(size * f) for f in (0.7, 1, 1.4)}])
+    root, error = _probit_root(near.sort_values("n"), target)
+    if not math.sqrt(near["n"].min() / 2) <= root <= math.sqrt(near["n"].max() * 2):
+        # The rates are too flat or too noisy to fit, so the search's own bracket must serve.
+        high = min(high, max_n)
+        return high, 0.5 * (1 - math.sqrt(low / high))
+    return max(root**2, limits.FEWEST_ROWS), error / root
+
+
+def _probit_root(rates: pd.DataFrame, target: float) -> tuple[float, float]:
+    """Where a probit line in √n reaches the target, with its standard error by the delta method."""
+    from statsmodels.genmod.families import Binomial, links
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    design = np.column_stack([np.ones(len(rates)), np.sqrt(rates["n"].to_numpy(float))])
+    passes, total = (rates[column].to_numpy(float) for column in ("pass_rate", "replicates"))
+    with warnings.catch_warnings(action="ignore"):
+        fit = GLM(passes, design, Binomial(links.Probit()), var_weights=total).fit()
+        intercept, slope = fit.params
+        root = (_NORMAL.inv_cdf(target) - intercept) / slope if slope > 0 else math.nan
+        gradient = np.array([1, root]) / slope
+        return float(root), float(np.sqrt(gradient @ fit.cov_params() @ gradient))
+
+
+def _with_interval(size: float, error: float, alpha: float, pilot: _Pilot | None) -> dict[str, Any]:
+    """√n is inversely proportional to the contrast, so their relative errors combine."""
+    relative = math.hypot(error, 0 if pilot is None else 1 / pilot.t)
+    reach = _NORMAL.inv_cdf(1 - alpha / 2) * relative
+    return {
+        "sample_size": math.ceil(size),
+        "sample_size_lower": math.floor(size / (1 + reach) ** 2),
+        "sample_size_upper": math.ceil(size / (1 - reach) ** 2) if reach < 1 else None,
+    }

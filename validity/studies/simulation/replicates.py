@@ -1,0 +1,138 @@
+"""Running batches of replicates, and keeping finished batches on disk."""
+
+import hashlib
+import json
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from validity.atomic import write_whole
+from validity.errors import reason
+from validity.falsification.analysis import Analysis, Scorer
+from validity.falsification.judgement import Judgement, judge
+from validity.inference.method import versions_with
+from validity.studies.simulation.scenario import Scenario
+from validity.studies.workers import Workers
+
+_BATCH = 50
+
+# Sums over replicates: of "passes", "clean", "covered", "error" and "error²", and of
+# "caution <code>" and "failed <reason>".
+Tally = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One analysis of each data set. Bias and coverage follow the `proxy` with the least `truth`."""
+
+    analysis: Analysis
+    proxy: int
+    truth: float
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Data sets of one size from one scenario, and the analyses that share each of them."""
+
+    scenario: Scenario
+    n: int
+    cells: tuple[Cell, ...]
+    seed: int
+
+    def rng(self, replicate: int) -> np.random.Generator:
+        """A replicate's own stream, so that no batching or order of work changes its numbers."""
+        name = zlib.crc32(self.scenario.name.encode())
+        return np.random.default_rng([self.seed, name, self.n, replicate])
+
+    def replicate(self, number: int) -> list[Judgement | str]:
+        """Each cell's judgement, or the reason why it has none."""
+        rng = self.rng(number)
+        seed = int(rng.integers(2**63))
+        found: list[Judgement | str] = []
+        try:
+            scorer = Scorer(self.scenario._sample(self.n, rng, self.cells[0].analysis))
+        except Exception as error:  # A failed replicate is counted, whoever's code failed.
+            return [reason(error)] * len(self.cells)
+        for cell in self.cells:
+            analysis = replace(cell.analysis, seed=seed)
+            try:
+                found.append(judge(scorer.held_out(analysis), analysis))
+            except Exception as error:
+                found.append(reason(error))
+        return found
+
+    def fingerprint(self) -> str:
+        """A hash of the settings, the versions, and what the first replicates give.
+
+        The replicates stand for what settings cannot show: the code of a generator, loss or method.
+        """
+        cells = [
+            (c.analysis.described("", [""]), versions_with(c.analysis.method), f"{c.truth:.9f}")
+            for c in self.cells
+        ]
+        probes = [
+            j if isinstance(j, str) else {k: f"{v:.9g}" for k, v in j.row().items() if isinstance(v, float)}
+            for number in range(3)
+            for j in self.replicate(number)
+        ]
+        described = [self.scenario.name, self.n, self.seed, cells, probes]
+        return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24]
+
+
+def _run_batch(experiments: Sequence[Experiment], batch: tuple[int, int, int]) -> list[Tally]:
+    position, start, stop = batch
+    experiment = experiments[position]
+    tallies: list[Counter[str]] = [Counter() for _ in experiment.cells]
+    for number in range(start, stop):
+        found = experiment.replicate(number)
+        for tally, cell, judged in zip(tallies, experiment.cells, found, strict=True):
+            tally.update(_counts(judged, cell))
+    return [dict(tally) for tally in tallies]
+
+
+def _counts(judged: Judgement | str, cell: Cell) -> Tally:
+    if isinstance(judged, str):
+        return {f"failed {judged}": 1}
+    error = float(judged.differences.estimate[cell.proxy] - cell.truth)
+    lower, upper = (limit[cell.proxy] for limit in judged.interval)
+    return {
+        "passes": int(judged.passes),
+        "clean": int(judged.clean_pass),
+        "covered": int(lower <= cell.truth <= upper),
+        "error": error,
+        "error²": error**2,
+    } | {f"caution {caution.code}": 1 for caution in judged.cautions}
+
+
+def run(
+    experiments: Sequence[Experiment], replicates: int, workers: Workers, folder: Path | None
+) -> list[list[Counter[str]]]:
+    """The tally of each experiment's cells. Batches found in `folder` are not run again."""
+    batches = [
+        (position, start, min(start + _BATCH, replicates))
+        for position in range(len(experiments))
+        for start in range(0, replicates, _BATCH)
+    ]
+    done, paths = {}, {}
+    if folder is not None:
+        prints = [experiment.fingerprint() for experiment in experiments]
+        paths = {b: folder / f"{prints[b[0]]}-{b[1]}-{b[2]}.json" for b in batches}
+        for batch, path in paths.items():
+            with suppress(OSError, ValueError):  # An absent or damaged batch is simply run.
+                done[batch] = json.loads(path.read_bytes())
+    waiting = [batch for batch in batches if batch not in done]
+    for i, tallies in workers.run(_run_batch, experiments, waiting, "Simulating"):
+        done[waiting[i]] = tallies
+        if paths:
+            write_whole(paths[waiting[i]], json.dumps(tallies).encode())
+
+    totals: list[list[Counter[str]]] = [[Counter() for _ in e.cells] for e in experiments]
+    for batch in batches:  # In a fixed order, so that the sums round alike on any workers.
+        for total, tally in zip(totals[batch[0]], done[batch], strict=True):
+            total.update(tally)
+    return totals

@@ -1,0 +1,102 @@
+"""A scenario: a way to generate data, the analysis that suits it, and the truth."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from validity.errors import InputError, finite_number, proportion, whole_number
+from validity.falsification.analysis import Analysis, refuse_unknown_options
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.sample import Sample, ordered_outcomes
+from validity.studies.simulation.population import Curve, Population, logistic_curve
+
+Truth = Mapping[str, float | Sequence[float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A source of simulated data sets, for `simulate` and `power`.
+
+    Attributes:
+        name: The name shown in results.
+        generate: A function of `(n, rng)` that returns a table of about n rows, drawing only from
+            the NumPy generator `rng`.
+        score: The table's column of scores.
+        permissible: Its permissible proxies.
+        impermissible: Its impermissible outcome.
+        options: Arguments of `falsify` that this design needs, such as `{"cluster": "site"}`.
+        truth: The true contrasts by scale, such as `{"loss": [0.0, 0.02]}`, or a function that
+            gives them from the loss `f(y, p)` and the calibration's name. A scale that is not given
+            is estimated from one very large draw.
+    """
+
+    name: str
+    generate: Callable[[int, np.random.Generator], Any]
+    score: str = field(default="score", kw_only=True)
+    permissible: OutcomeSpec | Sequence[OutcomeSpec] = field(default="permissible", kw_only=True)
+    impermissible: OutcomeSpec = field(default="impermissible", kw_only=True)
+    options: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    truth: Truth | Callable[[Any, str], Truth] = field(default_factory=dict, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not callable(self.generate):
+            raise InputError("A scenario's `generate` must be a function of (n, rng).")
+        refuse_unknown_options(self.options, "method", "seed")
+        ordered_outcomes(self.permissible, self.impermissible)
+
+    @classmethod
+    def logistic(
+        cls,
+        name: str,
+        outcomes: Sequence[tuple[float, float]],
+        *,
+        cluster_size: int | None = None,
+        correlation: float = 0.5,
+        keep_events: float | None = None,
+    ) -> "Scenario":
+        """A standard normal score, and outcomes with P(y = 1) = logistic(a + slope·score).
+
+        The outcomes are independent given the score, and the true contrasts come from quadrature.
+
+        Args:
+            name: The name shown in results.
+            outcomes: Each outcome's (base rate, slope), the impermissible one first.
+            cluster_size: Draw the rows in clusters of this size.
+            correlation: Within a cluster, that of the scores and of each outcome's latent noise.
+            keep_events: Sample the rows in which the first proxy is 1 with this probability, and
+                give sampling weights.
+        """
+        if len(outcomes) < 2 or any(np.shape(outcome) != (2,) for outcome in outcomes):
+            raise InputError("`outcomes` must be two or more pairs of (base rate, slope).")
+        curves = [
+            logistic_curve(proportion("A base rate", rate), finite_number("A slope", slope))
+            for rate, slope in outcomes
+        ]
+        return of_curves(
+            name,
+            curves,
+            cluster_size=None
+            if cluster_size is None
+            else whole_number("cluster_size", cluster_size, 1, 10**6),
+            correlation=proportion("correlation", correlation),
+            keep_events=None if keep_events is None else proportion("keep_events", keep_events),
+        )
+
+    def _sample(self, n: int, rng: np.random.Generator, analysis: Analysis) -> Sample:
+        outcomes = ordered_outcomes(self.permissible, self.impermissible)
+        return analysis.read(self.generate(n, rng), [self.score], outcomes).prepared()
+
+
+def of_curves(
+    name: str, curves: Sequence[Curve], options: Mapping[str, Any] | None = None, **design: Any
+) -> Scenario:
+    population = Population(tuple(curves), **design)
+    return Scenario(
+        name,
+        population.draw,
+        permissible=population.names[1:],
+        options=population.options | dict(options or {}),
+        truth=population.true_contrasts,
+    )

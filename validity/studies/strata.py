@@ -1,0 +1,228 @@
+"""A falsification test within each stratum."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError
+from validity.falsification import prose
+from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification.judgement import Judgement, judge, verdict_cells
+from validity.falsification.result import detail_sections, remarks
+from validity.inference.bayes.hierarchical import Bayes
+from validity.inference.bayes.likelihood import distinct_columns, likelihood_of
+from validity.inference.bayes.strata import pool
+from validity.inference.method import Evidence, versions_with
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.sample import Sample, ordered_outcomes
+from validity.inputs.table import as_table
+from validity.results.base import Result
+from validity.results.caution import Caution, gathered
+from validity.results.summary import Section, Summary, filled, probability_text
+from validity.scoring.held_out import HeldOut
+from validity.scoring.scales import differences
+from validity.studies.corrections import adjusted
+
+_COLUMNS = [
+    *("stratum", "n", "estimate", "lower", "upper", "p_value", "p_adjusted", "probability"),
+    *("own_estimate", "unpooled_probability", "verdict", "clean_pass", "cautions", "reason"),
+]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class StrataResult(Result):
+    """What `falsify_by` returns.
+
+    Its `table` has a row for each `stratum`: `n`, the smallest contrast's `estimate`, `lower` and
+    `upper`, `p_value` and Holm's `p_adjusted` or `probability`, `verdict`, `clean_pass`,
+    `cautions`, and the `reason` why a stratum could not be tested. Under `"bayes"` the estimate is
+    partially pooled, and `own_estimate` and `unpooled_probability` use the stratum alone.
+
+    Attributes:
+        clean_pass: Whether every stratum was tested and is a clean pass.
+        probability_all: For a Bayesian method, the probability that all the tested strata are
+            discriminant at once.
+        probability_new: For `"bayes"`, the probability that a new stratum would be.
+        evidence: For `"bayes"`, the pooled model's diagnostics and draws.
+    """
+
+    kind: ClassVar[str] = "falsify_by"
+    clean_pass: bool
+    probability_all: float | None
+    probability_new: float | None
+    evidence: Evidence | None
+
+    def _summary(self) -> Summary:
+        details = {} if self.evidence is None else self.evidence.details
+        if self.evidence is not None:
+            across = f"The strata were combined by {self.evidence.description}."
+        elif self.probability_all is None:
+            across = "The p-values were corrected across the strata by Holm's method."
+        else:
+            across = "The strata were neither pooled nor corrected for their number."
+        chances = {"every tested stratum": self.probability_all, "a new one": self.probability_new}
+        lead = [
+            f"The probability of discriminance in {where} is {probability_text(p, self._alpha)}."
+            for where, p in chances.items()
+            if p is not None
+        ]
+        shown = filled(self.table.drop(columns=["clean_pass", "reason", "own_estimate"]))
+        note = f"{prose.SMALLEST} Its interval is not corrected for the number of strata."
+        return Summary(
+            f"Falsification test by {self.settings['by']}",
+            prose.tally(self.table, "stratum", "strata"),
+            (
+                prose.question(self.settings),
+                prose.setup(self.settings),
+                across,
+                *lead,
+                *remarks(details, self._alpha),
+            ),
+            (Section("Strata", shown, note), *detail_sections(details)),
+            prose.methods_paragraph(self.settings, self.versions)
+            + f" Each stratum of {self.settings['by']!r} was calibrated on its own. {across}",
+        )
+
+
+def falsify_by(
+    data: Any,
+    *,
+    by: str,
+    score: str,
+    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    impermissible: OutcomeSpec,
+    **options: Any,
+) -> StrataResult:
+    """Give a verdict for each site, school or year, calibrating within each.
+
+    Frequentist methods take Holm's correction across the strata, and `"bayes"` partially pools
+    them. A rule's `median` is that of all the rows, so an outcome means the same everywhere.
+
+    Args:
+        data: As in `falsify`.
+        by: The column of strata.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        **options: The other arguments of `falsify`.
+    """
+    analysis, source = analysis_of(options), as_table(data)
+    outcomes = ordered_outcomes(permissible, impermissible)
+    if analysis.cluster is not None and source[by].name == source[analysis.cluster].name:
+        raise InputError(
+            f"`by` and `cluster` are both {by!r}, which leaves one cluster in each stratum. "
+            "Leave `cluster` out, or name a finer one."
+        )
+    sample = analysis.read(source, [score], outcomes, groups={"by": by})
+    sample.prepared()  # A fault of the whole sample is an error, not each stratum's reason.
+    strata = sample.groups["by"].distinct()
+    limits.at_most(limits.STRATA, len(strata.values), f"strata in {by!r}", "Merge or bin them.")
+    if len(strata.values) < 2:
+        raise InputError(f"The column {by!r} has a single stratum, {strata.values[0]!r}. Use falsify.")
+
+    members = dict(zip(map(str, strata.values), strata.members(), strict=True))
+    scored, reasons = _score_each(sample, members, analysis)
+    evidence = None
+    if isinstance(analysis.method, Bayes):
+        evidence, judged = _pooled(scored, analysis.method, analysis)
+    else:
+        judged = {name: judge(held_out, analysis) for name, held_out in scored.items()}
+    rows = _rows(judged, analysis)
+    untested = verdict_cells(False, ())
+    table = pd.DataFrame(
+        [
+            (rows.get(name) or untested | {"n": len(members[name])})
+            | {"stratum": value, "reason": reasons.get(name, "")}
+            for name, value in zip(members, strata.values, strict=True)
+        ]
+    ).reindex(columns=_COLUMNS)
+    independent = float(table["probability"].prod()) if analysis.method.bayesian else None
+    return StrataResult(
+        table=table,
+        clean_pass=bool(table["clean_pass"].all()),
+        probability_all=independent if evidence is None else evidence.probability,
+        probability_new=None if evidence is None else evidence.details["probability_new"],
+        evidence=evidence,
+        cautions=(
+            *gathered((f"stratum {name}", j.cautions) for name, j in judged.items()),
+            *(
+                Caution("thin_stratum", f"Stratum {name} was not tested. {why}", serious=False)
+                for name, why in reasons.items()
+            ),
+            *_shared_clusters(sample, members, analysis),
+            *sample.cautions,
+        ),
+        settings=analysis.described(score, outcomes, by=by),
+        versions=versions_with(analysis.method),
+    )
+
+
+def _score_each(
+    sample: Sample, members: dict[str, np.ndarray], analysis: Analysis
+) -> tuple[dict[str, HeldOut], dict[str, str]]:
+    pooled = isinstance(analysis.method, Bayes)
+    scored, reasons = {}, {}
+    for name, rows in members.items():
+        try:
+            held_out = Scorer(replace(sample.of_rows(rows), cautions=()).prepared()).held_out(analysis)
+            found = differences(held_out, analysis.scale)
+            if pooled:
+                likelihood_of(found, distinct_columns([found])[0])
+            scored[name] = held_out
+        except InputError as error:
+            reasons[name] = str(error)
+    if len(scored) < 1 + pooled:
+        name, why = next(iter(reasons.items()))
+        raise InputError(
+            f"Only {len(scored)} of the {len(members)} strata can be tested. In stratum {name}: {why}"
+        )
+    return scored, reasons
+
+
+def _pooled(
+    scored: dict[str, HeldOut], method: Bayes, analysis: Analysis
+) -> tuple[Evidence, dict[str, Judgement]]:
+    found = {name: differences(held_out, analysis.scale) for name, held_out in scored.items()}
+    rng = np.random.default_rng([analysis.seed, 1])
+    overall, each = pool(method, found, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
+    pairs = zip(scored.items(), each, strict=True)
+    return overall, {name: judge(held_out, analysis, own) for (name, held_out), own in pairs}
+
+
+def _rows(judged: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[str, Any]]:
+    rows = {name: judgement.row() for name, judgement in judged.items()}
+    if not analysis.method.bayesian:
+        holm = adjusted(np.array([row["p_value"] for row in rows.values()]), "holm", analysis.alpha)
+        for (name, row), p in zip(rows.items(), holm, strict=True):
+            row |= {"p_adjusted": p} | verdict_cells(p <= analysis.alpha, judged[name].cautions)
+    elif isinstance(analysis.method, Bayes):
+        for name, row in rows.items():
+            details, (lower, upper) = judged[name].evidence.details, judged[name].interval
+            worst = details["pooled"].argmin()
+            row |= {
+                "own_estimate": row["estimate"],
+                "unpooled_probability": details["unpooled_probability"],
+                "estimate": details["pooled"][worst],
+                "lower": lower[worst],
+                "upper": upper[worst],
+            }
+    return rows
+
+
+def _shared_clusters(
+    sample: Sample, members: dict[str, np.ndarray], analysis: Analysis
+) -> Iterator[Caution]:
+    if sample.clusters is None or not analysis.method.bayesian:
+        return
+    within = sum(len(np.unique(sample.clusters[rows])) for rows in members.values())
+    if within > len(np.unique(sample.clusters)):
+        yield Caution(
+            "shared_clusters",
+            "Some clusters span several strata, but the probabilities take the strata as "
+            'independent. Holm\'s correction under method="t" does not need that.',
+            serious=False,
+        )

@@ -1,0 +1,242 @@
+"""A grid of analysis choices, and how the verdict moves across it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from itertools import product
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, one_of, reason
+from validity.falsification import prose
+from validity.falsification.analysis import DEFAULTS, Analysis, Scorer, analysis_of, columns_named
+from validity.falsification.judgement import Verdict, judge
+from validity.inference.method import versions_with
+from validity.inputs.outcomes import OutcomeSpec, parse_spec
+from validity.inputs.sample import ordered_outcomes
+from validity.inputs.table import Table, as_list, as_table
+from validity.results.base import Result, label_of
+from validity.results.caution import Caution
+from validity.results.summary import Section, Summary, counted, filled, joined
+from validity.studies.workers import Workers
+
+_COLUMNS = ("score", "permissible", "impermissible")
+# Points that differ only in these share their rows, folds and calibrators.
+_AFTER_CALIBRATION = ("method", "scale", "loss", "margin", "alpha")
+_RESULTS = ["n", "estimate", "lower", "upper", "p_value", "probability"]
+_MOST_SHOWN = 40
+
+Point = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MultiverseResult(Result):
+    """What `multiverse` returns.
+
+    Its `table` has a row for each point: a column for each varied choice, `n`, the smallest
+    contrast's `estimate`, `lower` and `upper`, `p_value`, `probability`, `verdict`, `clean_pass`,
+    `cautions`, and the `reason` why a point could not run, whose verdict is then empty.
+
+    Attributes:
+        pass_share: The share that pass, of the points that ran.
+        clean_pass_share: The share that pass cleanly.
+        choices: For each `choice` and `value`: the `points` that ran, and their `pass_share`.
+        influence: For each `choice`, `flip_share` is how often the verdict changes when that choice
+            alone changes. The largest comes first.
+        most_influential: The choice with the largest `flip_share`, or `None` if none moves it.
+    """
+
+    kind: ClassVar[str] = "multiverse"
+    pass_share: float
+    clean_pass_share: float
+    choices: pd.DataFrame
+    influence: pd.DataFrame
+    most_influential: str | None
+
+    def _summary(self) -> Summary:
+        ran = self.table[self.table["reason"] == ""]
+        moved = "No single choice changes the verdict."
+        if self.most_influential is not None:
+            moved = f"The choice of {self.most_influential} moves the verdict most."
+        sections = [
+            Section("Influence", self.influence, "How often that choice alone changes the verdict."),
+            Section("Choices", self.choices),
+        ]
+        if len(ran) <= _MOST_SHOWN:
+            shown = ran.drop(columns=["n", "lower", "upper", "clean_pass"])
+            sections.append(Section("Points", filled(shown), prose.SMALLEST))
+        return Summary(
+            "Multiverse of analyses",
+            f"{prose.tally(ran, 'analysis', 'analyses')} {moved}",
+            (prose.question(self.settings), f"Where not varied: {prose.setup(self.settings)}"),
+            tuple(sections),
+            prose.methods_paragraph(self.settings, self.versions)
+            + f" As a sensitivity analysis we then varied {joined(self.settings['vary'])} over a "
+            f"grid of {counted(len(self.table), 'point')}.",
+        )
+
+
+def multiverse(
+    data: Any,
+    *,
+    score: str,
+    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    impermissible: OutcomeSpec,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    **options: Any,
+) -> MultiverseResult:
+    """Run `falsify` at every point of a grid, to see whether the verdict hangs on a choice.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        vary: The values to try for any arguments of `falsify`. `None` varies the scale, the loss,
+            the calibration and the seed, and leaves each proxy out in turn.
+        n_jobs: The number of joblib workers, or −1 for every core.
+        scheduler: A Dask client or a scheduler's address, to run there instead.
+        **options: The other arguments of `falsify`, for the choices that are not varied.
+    """
+    analysis, table, workers = analysis_of(options), as_table(data), Workers(n_jobs, scheduler)
+    outcomes = ordered_outcomes(permissible, impermissible)
+    grid = _default_grid(analysis, outcomes, table) if vary is None else _checked(vary)
+    base = {"score": score, "permissible": outcomes[1:], "impermissible": outcomes[0]} | options
+    places = pd.DataFrame(product(*(range(len(v)) for v in grid.values())), columns=list(grid))
+    points = [
+        base | {key: grid[key][i] for key, i in place.items()} for place in places.to_dict("records")
+    ]
+    rows = _run(table, points, places, workers)
+    if all(row["reason"] for row in rows):
+        raise InputError(f"No point of the grid could run. At the first: {rows[0]['reason']}")
+
+    labels = {key: _labels(values) for key, values in grid.items()}
+    named = pd.DataFrame({key: [labels[key][i] for i in places[key]] for key in grid})
+    results = pd.DataFrame(rows)[[*_RESULTS, "verdict", "clean_pass", "cautions", "reason"]]
+    ran = results["reason"] == ""
+    passes = (results["verdict"] == Verdict.DISCRIMINANT)[ran]
+    influence = _influence(places[ran], passes)
+    failures = results["reason"][~ran].value_counts()
+    return MultiverseResult(
+        table=named.join(results.astype({"n": "Int64"})),
+        pass_share=float(passes.mean()),
+        clean_pass_share=float(results["clean_pass"][ran].mean()),
+        choices=_choices(places[ran], passes, labels),
+        influence=influence,
+        most_influential=influence["choice"][0] if influence["flip_share"][0] > 0 else None,
+        cautions=(
+            Caution(
+                "p_hacking",
+                "Picking a point from this table because of its result is p-hacking. Report the "
+                "analysis that was fixed in advance, and the whole table beside it.",
+                serious=False,
+            ),
+            *(
+                Caution("not_run", f"{counted(count, 'point')} could not run. {why}", serious=False)
+                for why, count in failures.items()
+            ),
+            *{c: None for row in rows for c in row.get("dropped", ())},
+        ),
+        settings=analysis.described(score, outcomes, vary=labels),
+        versions=versions_with(*{row["method"].name: row["method"] for row in rows if "method" in row}.values()),
+    )
+
+
+def _default_grid(analysis: Analysis, outcomes: list[Any], table: Table) -> dict[str, list[Any]]:
+    kinds = {type(parse_spec(outcome, table.names)).__name__ for outcome in outcomes}
+    grid: dict[str, list[Any]] = {}
+    if "Continuous" not in kinds:
+        if "skill" in analysis.method.supports:
+            grid["scale"] = ["loss", "skill"]
+        grid["loss"] = ["log", "brier"]
+    grid["calibration"] = ["platt", *["isotonic"] * ("Categorical" not in kinds), "spline"]
+    grid["seed"] = [analysis.seed + step for step in range(3)]
+    if len(proxies := outcomes[1:]) > 1:
+        fewer = [proxies[:j] + proxies[j + 1 :] for j in range(len(proxies))]
+        grid["permissible"] = [proxies, *fewer]
+    return grid
+
+
+def _checked(vary: Any) -> dict[str, list[Any]]:
+    if not isinstance(vary, Mapping) or not vary:
+        raise InputError('`vary` is empty or not a mapping. Give, say, {"loss": ["log", "brier"]}.')
+    for key, values in vary.items():
+        one_of("key in `vary`", key, [*_COLUMNS, *DEFAULTS])
+        if not hasattr(values, "__len__") or isinstance(values, str | Mapping) or not len(values):
+            raise InputError(f"vary[{key!r}] must be a list with at least one value.")
+    size = math.prod(len(values) for values in vary.values())
+    limits.at_most(limits.GRID_POINTS, size, "points in the grid", "Vary fewer choices at once.")
+    return {key: as_list(values) for key, values in vary.items()}
+
+
+def _labels(values: list[Any]) -> list[Any]:
+    """Numbers stay numbers, so that a table sorts and filters by them."""
+    if all(isinstance(value, int | float) for value in values):
+        return values
+    return [label_of(value) for value in values]
+
+
+def _run(table: Table, points: list[Point], places: pd.DataFrame, workers: Workers) -> list[Point]:
+    rows: dict[int, Point] = {}
+    needed: dict[str, None] = {}
+    groups: dict[tuple[int, ...], list[int]] = {}
+    shared = places.drop(columns=list(_AFTER_CALIBRATION), errors="ignore").to_numpy()
+    for i, point in enumerate(points):
+        try:
+            needed |= dict.fromkeys(columns_named(point, table.names))
+            groups.setdefault(tuple(shared[i]), []).append(i)
+        except InputError as error:
+            rows[i] = _not_run(error)
+    proxies = [*{str(p): p for point in points for p in as_list(point["permissible"])}.values()]
+    members = list(groups.values())
+    tasks = [[points[i] for i in group] for group in members]
+    for g, found in workers.run(_run_group, (table.only(needed), proxies), tasks, "Analysing"):
+        rows |= dict(zip(members[g], found, strict=True))
+    return [rows[i] for i in range(len(points))]
+
+
+def _run_group(shared: tuple[pd.DataFrame, list[Any]], points: list[Point]) -> list[Point]:
+    (data, proxies), scorer, rows = shared, None, []
+    for point in points:
+        try:
+            analysis = analysis_of({k: v for k, v in point.items() if k not in _COLUMNS})
+            if scorer is None:
+                outcomes = ordered_outcomes(point["permissible"], point["impermissible"])
+                sample = analysis.read(data, [point["score"]], outcomes, others=proxies)
+                scorer = Scorer(sample.prepared())
+            judged = judge(scorer.held_out(analysis), analysis)
+        except Exception as error:  # Another package's method or loss must not stop the rest.
+            rows.append(_not_run(error))
+        else:
+            more = {"reason": "", "method": analysis.method, "dropped": scorer.sample.cautions}
+            rows.append(judged.row() | more)
+    return rows
+
+
+def _not_run(error: Exception) -> Point:
+    empty = {"verdict": "", "clean_pass": False, "cautions": "", "reason": reason(error)}
+    return dict.fromkeys(_RESULTS, math.nan) | empty
+
+
+def _choices(places: pd.DataFrame, passes: pd.Series, labels: dict[str, list[Any]]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"choice": key, "value": str(labels[key][i]), "points": len(own), "pass_share": own.mean()}
+        for key in places
+        for i, own in passes.groupby(places[key])
+    )
+
+
+def _influence(places: pd.DataFrame, passes: pd.Series) -> pd.DataFrame:
+    """Of the pairs of points that differ in one choice alone, the share whose verdicts differ."""
+    shares = {}
+    for key in places:
+        alike = passes.groupby([places[other] * (other != key) for other in places])
+        passing, count = alike.sum(), alike.size()
+        pairs = (count * (count - 1) / 2).sum()
+        shares[key] = (passing * (count - passing)).sum() / pairs if pairs else 0.0
+    ordered = sorted(shares.items(), key=lambda item: -item[1])
+    return pd.DataFrame(ordered, columns=["choice", "flip_share"])

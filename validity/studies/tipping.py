@@ -1,0 +1,231 @@
+"""How far a pass can be pushed: by a margin, or by rows whose outcome was never seen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from validity.errors import InputError, finite_number, unknown
+from validity.falsification import prose
+from validity.falsification.analysis import Scorer, analysis_of, refuse_unknown_options
+from validity.falsification.judgement import Judgement, judge, weigh
+from validity.inference.method import Evidence, versions_with
+from validity.inference.registry import refuse_unsupported
+from validity.inputs.outcomes import OutcomeSpec, source_column
+from validity.inputs.sample import ordered_outcomes
+from validity.inputs.table import as_table, distinct_list
+from validity.results.base import Result
+from validity.results.summary import Section, Summary, filled, number
+from validity.scoring.differences import mean
+from validity.scoring.held_out import HeldOut
+from validity.scoring.scales import differences
+
+_LARGEST_RATIO = 100.0
+_CURVE = ["estimate", "lower", "upper", "p_value", "probability", "verdict"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TippingPoint(Result):
+    """What `tipping_point` returns.
+
+    Its `table` gives the `p_value` or `probability`, and the `verdict`, at each `margin` in a range.
+
+    Attributes:
+        margin: The largest margin at which the score passes, or `None` if it does not pass at 0.
+        estimate: The smallest contrast.
+    """
+
+    kind: ClassVar[str] = "tipping_point"
+    margin: float | None
+    estimate: float
+
+    def _summary(self) -> Summary:
+        found = "There is no tipping point: the test is inconclusive even at a margin of 0."
+        if self.margin is not None:
+            found = f"The pass holds up to a margin of {number(self.margin)}."
+        return Summary(
+            "Tipping point",
+            f"{found} The smallest contrast is {number(self.estimate)}.",
+            (prose.question(self.settings), prose.setup(self.settings)),
+            (Section("Evidence by margin", filled(self.table)),),
+            prose.methods_paragraph(self.settings, self.versions)
+            + " We then raised the margin until the verdict changed.",
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SelectionSensitivity(Result):
+    """What `selection_sensitivity` returns.
+
+    Its `table` gives the smallest contrast's `estimate`, `lower` and `upper`, the `p_value` or
+    `probability`, and the `verdict`, at each `ratio`.
+
+    Attributes:
+        ratio: The largest ratio at which the score passes, up to 100, or `None` if it does not pass
+            at 1.
+        seen_share: The share of the evaluated rows in which the outcome was seen.
+    """
+
+    kind: ClassVar[str] = "selection_sensitivity"
+    ratio: float | None
+    seen_share: float
+
+    def _summary(self) -> Summary:
+        outcome = self.settings["outcome"]
+        way = "lower" if outcome == self.settings["impermissible"] else "higher"
+        found = "The test is inconclusive even if the unseen rows are like the seen ones."
+        if self.ratio is not None:
+            found = (
+                f"The pass holds {'even if' if self.ratio == _LARGEST_RATIO else 'until'} the unseen "
+                f"rows' mean loss is {self.ratio:.4g} times {way} than the seen rows'."
+            )
+        seen = f"{outcome!r} was seen in {self.seen_share:.1%} of the rows."
+        return Summary(
+            "Sensitivity to unseen outcomes",
+            found,
+            (prose.question(self.settings), prose.setup(self.settings), seen),
+            (Section("Evidence by ratio", filled(self.table), prose.SMALLEST),),
+            prose.methods_paragraph(self.settings, self.versions)
+            + f" {seen} We took the other rows' mean loss to be {way} by a fixed ratio, and raised "
+            "the ratio until the verdict changed.",
+        )
+
+
+def tipping_point(
+    data: Any,
+    *,
+    score: str,
+    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    impermissible: OutcomeSpec,
+    **options: Any,
+) -> TippingPoint:
+    """Find the largest margin at which the score still passes.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        **options: The other arguments of `falsify`, but for `margin`.
+    """
+    refuse_unknown_options(options, "margin")
+    analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
+    refuse_unsupported(analysis.method, ["margin"])
+    held_out = Scorer(analysis.read(data, [score], outcomes).prepared()).held_out(analysis)
+    judged = judge(held_out, analysis)
+    found, draws = judged.differences, judged.evidence.draws
+
+    def at(margin: float) -> Judgement:
+        if draws is None:
+            return replace(judged, evidence=weigh(found, replace(analysis, margin=margin)))
+        # A posterior does not depend on the margin, so one fit serves them all.
+        above = draws.groups["posterior"]["delta"].min(axis=-1) > margin
+        return replace(judged, evidence=Evidence(probability=float(above.mean())))
+
+    estimate, spread = float(found.estimate.min()), float(found.std_error.max())
+    reach = max(estimate, 0) + 2 * spread
+    margins = np.linspace(0, reach, 11)
+    return TippingPoint(
+        table=_curve("margin", margins, at).drop(columns=["estimate", "lower", "upper"]),
+        margin=_last_pass(at, 0.0, float(np.abs(found.estimate).max()) + 10 * spread),
+        estimate=estimate,
+        cautions=judged.cautions,
+        settings=analysis.described(score, outcomes),
+        versions=versions_with(analysis.method),
+    )
+
+
+def selection_sensitivity(
+    data: Any,
+    *,
+    score: str,
+    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    impermissible: OutcomeSpec,
+    outcome: OutcomeSpec,
+    ratios: Sequence[float] | None = None,
+    **options: Any,
+) -> SelectionSensitivity:
+    """Find how much worse the unseen rows' loss must be to overturn a pass.
+
+    This is for an outcome that only some rows have, with unknown probabilities. The unseen rows'
+    mean loss is taken as `ratio` times the seen rows' for a permissible proxy, and as 1 / `ratio`
+    times for the impermissible outcome. A ratio of 1 says that the rows are missing at random.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        outcome: The outcome that is missing where it was not seen.
+        ratios: The ratios to tabulate. `None` takes a range from 1 past the tipping point.
+        **options: The other arguments of `falsify`. The method must work on means.
+    """
+    analysis, table = analysis_of(options), as_table(data)
+    refuse_unsupported(analysis.method, ["observed"])
+    outcomes = ordered_outcomes(permissible, impermissible)
+    names = [str(spec) for spec in outcomes]
+    columns = [source_column(spec, table.names) for spec in outcomes]
+    if str(outcome) not in names + columns:
+        raise unknown("outcome", str(outcome), names)
+    k = (names + columns).index(str(outcome)) % len(names)
+    shown = None if ratios is None else [finite_number("A ratio", r) for r in distinct_list(ratios, "ratios")]
+    if shown is not None and min(shown) <= 0:
+        raise InputError(f"Every ratio must be above 0, not {min(shown):g}.")
+    sample = analysis.read(table, [score], outcomes, may_be_missing=names[k]).prepared()
+    partial = sample.outcomes[k]
+    if partial.seen.all() or partial.observation is not None:
+        raise InputError(
+            f"The outcome {names[k]!r} is never missing, or its probabilities are given in "
+            "`observed`, so there is nothing unknown to vary. Use falsify."
+        )
+    at_random = replace(partial, observation=partial.seen.astype(np.float64))
+    sample = replace(sample, outcomes=(*sample.outcomes[:k], at_random, *sample.outcomes[k + 1 :]))
+    held_out = Scorer(sample).held_out(analysis)
+    seen = partial.seen[held_out.calibrated.evaluated].astype(np.float64)
+    judged = judge(held_out, analysis)
+
+    def at(ratio: float) -> Judgement:
+        found = differences(_worsened(held_out, k, seen, ratio if k else 1 / ratio), analysis.scale)
+        return replace(judged, differences=found, evidence=weigh(found, analysis))
+
+    tipping = _last_pass(at, 1.0, _LARGEST_RATIO)
+    reach = min(_LARGEST_RATIO, 2 * (tipping or 1.1) - 1)
+    return SelectionSensitivity(
+        table=_curve("ratio", np.linspace(1, reach, 10) if shown is None else np.sort(shown), at),
+        ratio=tipping,
+        seen_share=float(mean(seen, held_out.weights)),
+        cautions=judged.cautions,
+        settings=analysis.described(score, outcomes, outcome=names[k]),
+        versions=versions_with(analysis.method),
+    )
+
+
+def _worsened(held_out: HeldOut, k: int, seen: np.ndarray, ratio: float) -> HeldOut:
+    """With a share π seen, outcome k's mean loss m becomes m·(π + (1 − π)·ratio)."""
+    losses, share = held_out.losses[k], float(mean(seen, held_out.weights))
+    factor = share + (1 - share) * ratio
+    changed = replace(
+        losses,
+        rows=factor * losses.rows + losses.mean * (1 - ratio) * (seen - share),
+        mean=factor * losses.mean,
+        influence=None if losses.influence is None else factor * losses.influence,
+    )
+    return replace(held_out, losses=(*held_out.losses[:k], changed, *held_out.losses[k + 1 :]))
+
+
+def _last_pass(at: Callable[[float], Judgement], low: float, high: float) -> float | None:
+    """The largest value from `low` to `high` that passes, by bisection to 1 part in 16 million."""
+    if not at(low).passes:
+        return None
+    if at(high).passes:
+        return high
+    for _ in range(24):
+        middle = (low + high) / 2
+        low, high = (middle, high) if at(middle).passes else (low, middle)
+    return low
+
+
+def _curve(name: str, values: np.ndarray, at: Callable[[float], Judgement]) -> pd.DataFrame:
+    return pd.DataFrame({name: x} | at(x).row() for x in values.tolist())[[name, *_CURVE]]
