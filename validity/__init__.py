@@ -1,0 +1,104 @@
+"""Does a score predict what it should, or something it must not?
+
+The names here, with those in `validity.datasets` and `validity.testing`, are the public interface.
+"""
+
+from validity import datasets, testing
+from validity.audit.baseline import BaselineMetrics, baseline_metrics
+from validity.audit.disparity import disparate_impact
+from validity.audit.disparity_result import DisparateImpact
+from validity.errors import InputError
+from validity.falsification.judgement import Verdict
+from validity.falsification.result import FalsificationResult
+from validity.falsification.run import falsify
+from validity.inference.bayes.hierarchical import Bayes
+from validity.inference.bayes_bootstrap import BayesBootstrap
+from validity.inference.bootstrap import Bootstrap
+from validity.inference.method import Evidence, Method
+from validity.inference.published import Published
+from validity.inference.rank import Rank
+from validity.inputs.files import read_table
+from validity.inputs.outcomes import Categorical, Continuous
+from validity.output.plots import plot
+from validity.output.reports import report
+from validity.output.storage import load, save
+from validity.plans import run_plan
+from validity.results.base import Result
+from validity.results.caution import Caution
+from validity.scoring.calibrators import Calibrator
+from validity.scoring.differences import Differences
+from validity.scoring.losses import LogLoss
+from validity.scoring.splits import CrossFit, Holdout
+from validity.studies.controls import NegativeControl, negative_control
+from validity.studies.family import FamilyResult, falsify_family
+from validity.studies.method_comparison import MethodComparison, compare_methods
+from validity.studies.score_comparison import ScoreComparison, compare_scores
+from validity.studies.simulation.error_rates import SimulationResult, simulate
+from validity.studies.simulation.planning import PowerResult, power
+from validity.studies.simulation.scenario import Scenario
+from validity.studies.strata import StrataResult, falsify_by
+from validity.studies.sweep import MultiverseResult, multiverse
+from validity.studies.tipping import (
+    SelectionSensitivity,
+    TippingPoint,
+    selection_sensitivity,
+    tipping_point,
+)
+from validity.version import __version__
+
+__all__ = [
+    "BaselineMetrics",
+    "Bayes",
+    "BayesBootstrap",
+    "Bootstrap",
+    "Calibrator",
+    "Categorical",
+    "Caution",
+    "Continuous",
+    "CrossFit",
+    "Differences",
+    "DisparateImpact",
+    "Evidence",
+    "FalsificationResult",
+    "FamilyResult",
+    "Holdout",
+    "InputError",
+    "LogLoss",
+    "Method",
+    "MethodComparison",
+    "MultiverseResult",
+    "NegativeControl",
+    "PowerResult",
+    "Published",
+    "Rank",
+    "Result",
+    "Scenario",
+    "ScoreComparison",
+    "SelectionSensitivity",
+    "SimulationResult",
+    "StrataResult",
+    "TippingPoint",
+    "Verdict",
+    "__version__",
+    "baseline_metrics",
+    "compare_methods",
+    "compare_scores",
+    "datasets",
+    "disparate_impact",
+    "falsify",
+    "falsify_by",
+    "falsify_family",
+    "load",
+    "multiverse",
+    "negative_control",
+    "plot",
+    "power",
+    "read_table",
+    "report",
+    "run_plan",
+    "save",
+    "selection_sensitivity",
+    "simulate",
+    "testing",
+    "tipping_point",
+]

@@ -9,6 +9,8 @@ import pandas as pd
 from validity.errors import InputError, listing
 
 MISSING = -1
+# The key in a DataFrame's `attrs` of each labelled column's {label: number}.
+CODES = "value_codes"
 
 TRUTH = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), 1) | dict.fromkeys(
     ("0", "0.0", "false", "f", "no", "n"), 0
@@ -101,8 +103,17 @@ def _plain_label(value: Any) -> Any:
     return value if isinstance(value, int) else str(value).strip() or None
 
 
+def coded(column: pd.Series) -> pd.Series:
+    """The numbers behind a Stata or SPSS file's value labels, or else the column itself."""
+    codes = column.attrs.get(CODES, {}).get(column.name)
+    if codes is None or column.dtype != "category" or set(column.cat.categories) - set(codes):
+        return column
+    return column.map(codes).astype(np.float64)
+
+
 def numbers(column: pd.Series) -> np.ndarray:
     """The column as float64, with NaN where it is missing. The array may be the user's own."""
+    column = coded(column)
     if column.dtype.kind in "biuf":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
     else:
@@ -138,12 +149,14 @@ def binary(column: pd.Series) -> np.ndarray:
         if (ones | (values == 0)).all():
             return ones.view(np.int8)
     found = labels(column)
-    coded = [MISSING if value in NO_VALUE else truth(value) for value in found.values]
-    if None in coded:
-        many_numbers = len(coded) > 2 and not any(isinstance(v, str) for v in found.values)
+    truths = [MISSING if value in NO_VALUE else truth(value) for value in found.values]
+    if None in truths:
+        if (codes := coded(column)) is not column and codes.dropna().isin([0, 1]).all():
+            return binary(codes)
+        many_numbers = len(truths) > 2 and not any(isinstance(v, str) for v in found.values)
         test = "> median" if many_numbers else f"== {found.values[-1]}"
         raise InputError(
             f"The column {column.name!r} is not binary: it takes {listing(found.values)}. "
             f'Code it as 0 and 1, or give a rule such as "{column.name} {test}".'
         )
-    return np.array([*coded, MISSING], dtype=np.int8)[found.codes]
+    return np.array([*truths, MISSING], dtype=np.int8)[found.codes]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from validity.errors import InputError, unknown
-from validity.inputs.columns import MISSING, as_number, binary, labels, numbers, truth
+from validity.inputs.columns import MISSING, NO_VALUE, as_number, binary, coded, labels, numbers, truth
 from validity.inputs.table import Table, positions
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -55,14 +55,19 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None]:
         return np.where(missing, np.int8(MISSING), holds), cut
     found = labels(column)
     wanted = _items(rule.operand) if rule.operator.endswith("in") else [_unquoted(rule.operand)]
-    if all(truth(value) is not None for value in [*found.values, *wanted]):
+    if coded(column) is not column and all(as_number(value) is not None for value in wanted):
+        found = labels(column := coded(column))
+    present = [value for value in found.values if value not in NO_VALUE]
+    missing = found.codes == MISSING
+    if all(truth(value) is not None for value in [*present, *wanted]):
         # Yes, TRUE and 1 are one value, whichever of them the rule and the file each use.
         codes = binary(column)
+        missing = codes == MISSING
         holds = np.isin(codes, np.array([truth(value) for value in wanted]))
     else:
         holds = np.isin(found.codes, [found.find(value) for value in wanted])
     holds ^= rule.operator in ("!=", "not in")
-    return np.where(found.codes == MISSING, np.int8(MISSING), holds), None
+    return np.where(missing, np.int8(MISSING), holds), None
 
 
 def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:

@@ -12,7 +12,7 @@ from validity import limits
 from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.outcomes import Outcome, read_binary, read_outcome
-from validity.inputs.table import as_list, as_table
+from validity.inputs.table import Table, as_list, as_table, positions
 from validity.results.caution import Caution
 from validity.results.summary import counted, joined
 
@@ -143,13 +143,23 @@ def read_sample(
     if isinstance(split, str):
         own = read_binary(table, split)
         calibrates, gaps[split] = own.values == 1, ~own.seen
-    grouping = {role: labels(table[name]) for role, name in (groups or {}).items()}
+    grouping = {role: _grouping(table, name) for role, name in (groups or {}).items()}
     gaps |= {found.name: found.codes == MISSING for found in grouping.values()}
 
     sample = Sample(
         score_values, tuple(read), table.index, weight_values, clusters, calibrates, grouping
     )
     return _complete_rows(sample, gaps, missing)
+
+
+def _grouping(table: Table, name: Any) -> Labels:
+    """A column's labels, or the two sides of a rule."""
+    if not isinstance(name, str) or positions(name, table.names):
+        return labels(table[name])
+    codes = read_binary(table, name).values.astype(np.intp)
+    if not (codes == 0).any():
+        return Labels(name, np.minimum(codes, 0), [True])
+    return Labels(name, codes, [False, True][: codes.max() + 1])
 
 
 def _complete_rows(sample: Sample, gaps: dict[str, np.ndarray], missing: str) -> Sample:
@@ -208,7 +218,7 @@ def _refuse_repeats(outcomes: list[Outcome]) -> None:
 
 
 def _with_observation(
-    outcomes: list[Outcome], observed: Any, table: Any, gaps: dict[str, np.ndarray]
+    outcomes: list[Outcome], observed: Any, table: Table, gaps: dict[str, np.ndarray]
 ) -> list[Outcome]:
     if not isinstance(observed, Mapping):
         raise InputError(

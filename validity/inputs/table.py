@@ -86,7 +86,9 @@ class Table:
         """The columns that these names can refer to, without the index, to send to workers."""
         kept = sorted({i for name in names for i in positions(name, self.names)})
         columns = {i: self._at(i).reset_index(drop=True) for i in kept}
-        return pd.DataFrame(columns, copy=False).set_axis([self.names[i] for i in kept], axis=1)
+        frame = pd.DataFrame(columns, copy=False).set_axis([self.names[i] for i in kept], axis=1)
+        frame.attrs = next((column.attrs for column in columns.values()), {})
+        return frame
 
 
 def as_table(data: Any) -> Table:

@@ -32,7 +32,7 @@ class Section:
 
     def rows(self, alpha: float) -> list[list[str]]:
         return [
-            [self._cell(str(name), value, alpha) for name, value in zip(self.table, row, strict=True)]
+            [self._cell(str(name), value, alpha) for name, value in zip(self.table.columns, row, strict=True)]
             for row in self.table.itertuples(index=False, name=None)
         ]
 
@@ -107,7 +107,7 @@ def level(alpha: float) -> str:
 
 def joined(words: Iterable[object]) -> str:
     """`a`, `a and b`, or `a, b and c`."""
-    *most, last = map(str, words)
+    *most, last = list(map(str, words)) or [""]
     return f"{', '.join(most)} and {last}" if most else last
 
 

@@ -39,18 +39,24 @@ def _heights(codes: np.ndarray, bins: int, y: np.ndarray, weights: np.ndarray) -
     return (events + one_row * events.sum() / rows.sum()) / (rows + one_row)
 
 
-def deciles(score: np.ndarray) -> np.ndarray:
-    """Each score's bin, from 0. Ties share a bin, and ten or fewer values get one each."""
-    ordered = np.sort(score)
+def bin_edges(ordered: np.ndarray, bins: int) -> np.ndarray:
+    """The highest score of each quantile bin but the last, from the sorted scores.
+
+    Ties share a bin, and with no more values than bins, each value gets its own.
+    """
     rises = np.flatnonzero(ordered[1:] > ordered[:-1])
-    if len(rises) < 10:
-        edges = ordered[rises]
-    else:
-        edges = np.unique(ordered[np.arange(1, 10) * len(score) // 10 - 1])
-        if edges[-1] == ordered[-1]:
-            # The top decile is one tied value: give it a bin of its own.
-            edges = np.unique(np.append(edges[:-1], ordered[rises[-1]]))
+    if len(rises) < bins:
+        return ordered[rises]
+    edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins - 1])
+    if edges[-1] == ordered[-1]:
+        # The top bin is one tied value: keep it apart from the bin below.
+        edges = np.unique(np.append(edges[:-1], ordered[rises[-1]]))
+    return edges
+
+
+def deciles(score: np.ndarray) -> np.ndarray:
+    """Each score's bin of ten, from 0."""
     codes = np.zeros(len(score), dtype=np.int8)
-    for edge in edges:
+    for edge in bin_edges(np.sort(score), 10):
         codes += score > edge
     return codes

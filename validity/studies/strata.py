@@ -112,12 +112,12 @@ def falsify_by(
     """
     analysis, source = analysis_of(options), as_table(data)
     outcomes = ordered_outcomes(permissible, impermissible)
-    if analysis.cluster is not None and source[by].name == source[analysis.cluster].name:
+    sample = analysis.read(source, [score], outcomes, groups={"by": by})
+    if analysis.cluster is not None and sample.groups["by"].name == source[analysis.cluster].name:
         raise InputError(
             f"`by` and `cluster` are both {by!r}, which leaves one cluster in each stratum. "
             "Leave `cluster` out, or name a finer one."
         )
-    sample = analysis.read(source, [score], outcomes, groups={"by": by})
     sample.prepared()  # A fault of the whole sample is an error, not each stratum's reason.
     strata = sample.groups["by"].distinct()
     limits.at_most(limits.STRATA, len(strata.values), f"strata in {by!r}", "Merge or bin them.")

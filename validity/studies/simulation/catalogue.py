@@ -78,7 +78,7 @@ def _exchangeable(name: str, outcome: Any, kind: Any, options: dict[str, Any]) -
         permissible=kind("permissible"),
         impermissible=kind("impermissible"),
         options=options,
-        truth=_NO_CONTRAST,
+        truth={"skill": 0.0} if kind is Continuous else _NO_CONTRAST,
     )
 
 

@@ -16,7 +16,7 @@ from validity.errors import InputError, checked_seed, one_of, whole_number
 from validity.falsification.analysis import analysis_of, refuse_unknown_options
 from validity.inference.method import Method, versions_with
 from validity.inference.registry import labelled_methods, resolve_method
-from validity.inputs.table import distinct_list
+from validity.inputs.table import as_list, distinct_list
 from validity.results.base import Result, describe, label_of, plain
 from validity.results.caution import Caution
 from validity.results.summary import Section, Summary, counted, filled, joined
@@ -117,8 +117,7 @@ def simulate(
     """
     refuse_unknown_options(options, "method")
     chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)
-    found = [resolve_scenario(s) for s in distinct_list(scenarios, "scenarios")]
-    distinct_list([scenario.name for scenario in found], "scenarios")
+    found = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
     sizes = [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
     replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
     scales = None if scale is None else [one_of("scale", s, SCALES) for s in distinct_list(scale, "scale")]

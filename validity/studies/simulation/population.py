@@ -112,4 +112,4 @@ class Population:
             return {}
         losses, base = np.transpose([curve.expected_losses(loss) for curve in self.curves])
         found = {"loss": losses, "skill": losses / base} if (base > 0).all() else {"loss": losses}
-        return {scale: values[0] - values[1:] for scale, values in found.items()}
+        return {scale: np.round(values[0] - values[1:], 10) for scale, values in found.items()}

@@ -46,6 +46,9 @@ class Scenario:
         refuse_unknown_options(self.options, "method", "seed")
         ordered_outcomes(self.permissible, self.impermissible)
 
+    def __str__(self) -> str:
+        return self.name
+
     @classmethod
     def logistic(
         cls,

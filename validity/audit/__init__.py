@@ -1,0 +1,1 @@
+"""Descriptive audits of a score: baseline metrics, and disparate impact."""

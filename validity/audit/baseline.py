@@ -1,0 +1,203 @@
+"""The usual metrics of a score against each outcome, with intervals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.audit.cells import tabulate
+from validity.audit.proportions import proportions
+from validity.audit.ranking import Estimate, Ranking
+from validity.audit.rates import HIGH, OUTCOME
+from validity.errors import proportion
+from validity.inputs.sample import Sample, read_sample
+from validity.inputs.table import distinct_list
+from validity.results.base import Result, plain
+from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters
+from validity.results.summary import Section, Summary, counted, filled, joined, level, number
+
+_AT_TOP = {"tnr": (~HIGH, ~OUTCOME), "ppv": (OUTCOME, HIGH)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class BaselineMetrics(Result):
+    """What `baseline_metrics` returns.
+
+    Its `table` has a row for each `score` and `outcome`: `n`, `base_rate`, and `auc`,
+    `average_precision` and `mse`, each with `_lower` and `_upper`; `auc_std_error`; for each top
+    fraction, columns such as `share_top_10`, `tnr_top_10` and `ppv_top_10`; and with a bar,
+    `bar_p_value` and `below_bar`. `mse` is undefined unless the score lies in [0, 1].
+
+    Attributes:
+        top: For each `score`, `outcome` and `top` fraction: the `cut`, the `share` of rows at or
+            above it, and `tnr` and `ppv`, each with `_lower` and `_upper`.
+        differences: Paired differences in AUC, `first` less `second`, `within` one score for two
+            outcomes, or one outcome for two scores: `estimate`, `std_error`, `lower`, `upper` and
+            a two-sided `p_value`.
+    """
+
+    kind: ClassVar[str] = "baseline_metrics"
+
+    top: pd.DataFrame
+    differences: pd.DataFrame
+
+    def _summary(self) -> Summary:
+        table, settings, confidence = self.table, self.settings, level(self._alpha)
+        keys = ["score", "outcome"] if len(settings["score"]) > 1 else ["outcome"]
+
+        def shown(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
+            ends = {f"{c}_{end}": end for c in columns for end in ("lower", "upper")}
+            kept = [c for c in rows if c in (*keys, *columns, *ends)]
+            return filled(rows[kept]).rename(columns=ends)
+
+        best = table.loc[table["auc"].idxmax()]
+        headline = f"The highest AUC is {number(best['auc'])}, for {best['outcome']!r}."
+        no_mse = "MSE needs a score in [0, 1]." * bool(table["mse"].isna().any())
+        ties = "A top fraction takes in the rows tied at its cut, and share is what it took."
+        sections = [
+            Section("AUC", shown(table, "n", "base_rate", "auc")),
+            Section("Precision and error", shown(table, "average_precision", "mse"), no_mse),
+            Section("Top fractions", shown(self.top, "top", "share", "tnr", "ppv"), ties),
+            Section("Paired differences in AUC", self.differences, "The p-values are two-sided."),
+        ]
+        if (bar := settings["bar"]) is not None:
+            below = table.loc[table["below_bar"], keys].agg(" on ".join, axis=1)
+            named = joined(map(repr, below)) if len(below) else "no outcome"
+            headline += f" The AUC is significantly below {bar:g} for {named}."
+            tests = shown(table, "bar_p_value", "below_bar")
+            sections.append(Section(f"The bar of {bar:g}", tests.rename(columns={"bar_p_value": "p_value"})))
+        scores = joined(map(repr, settings["score"]))
+        return Summary(
+            "Baseline metrics",
+            headline,
+            (f"Score: {scores}. Intervals are two-sided {confidence}.",),
+            tuple(section for section in sections if len(section.table)),
+            f"We computed the AUC, average precision and mean squared error of {scores} against "
+            f"{joined(map(repr, settings['outcomes']))}, and its TNR and PPV in the top fractions. "
+            f"The AUC has DeLong's standard error, with a {confidence} interval on the logit scale, "
+            f"and the rates have Wilson intervals. We used validity {self.versions['validity']}.",
+            "These metrics describe a score. They are not a test of discriminance: use falsify.",
+        )
+
+
+def baseline_metrics(
+    data: Any,
+    *,
+    score: str | Sequence[str],
+    outcomes: str | Sequence[str],
+    top: float | Sequence[float] = (0.1, 0.25),
+    bar: float | None = None,
+    alpha: float = 0.05,
+    cluster: str | None = None,
+    weights: str | None = None,
+    missing: str = "raise",
+) -> BaselineMetrics:
+    """Give AUC, average precision, MSE, and TNR and PPV in the top fractions, for each outcome.
+
+    Args:
+        data: As in `falsify`.
+        score: One score, or several to compare.
+        outcomes: Binary columns, or rules.
+        top: The fractions of rows to flag, from the highest score down.
+        bar: An AUC fixed in advance. Each AUC gets a one-sided test of being below it.
+        alpha: The level of that test. Intervals are two-sided at 1 − alpha.
+        cluster: As in `falsify`.
+        weights: As in `falsify`.
+        missing: As in `falsify`.
+    """
+    scores, specs = distinct_list(score, "score"), distinct_list(outcomes, "outcomes")
+    tops = [proportion("A top fraction", share) for share in distinct_list(top, "top")]
+    alpha, bar = proportion("alpha", alpha), None if bar is None else proportion("bar", bar)
+    limits.at_most(limits.METRIC_ROWS, len(scores) * len(specs), "scores × outcomes", "Take fewer.")
+    limits.at_most(limits.METRIC_ROWS, len(tops), "top fractions", "Take fewer.")
+    design: dict[str, Any] = {"weights": weights, "cluster": cluster, "missing": missing}
+    sample = read_sample(data, scores, specs, binary_only=True, **design).prepared(fewest=2)
+    rows, at_top, aucs = [], [], {}
+    for name in sample.scores:
+        own = sample.with_score(name)
+        ranking = Ranking(own)
+        cuts = {share: ranking.top(share) for share in tops}
+        for outcome in sample.outcomes:
+            y, keys = outcome.values, {"score": name, "outcome": outcome.name}
+            aucs[name, outcome.name] = auc = ranking.auc(y)
+            row = keys | {"n": sample.n, "base_rate": np.average(y, weights=sample.weights)}
+            row |= _overall(auc, ranking.average_precision(y), ranking.squared_error(y), alpha)
+            for share, (cut, taken) in cuts.items():
+                found = {"share": taken} | _flagged(own, y, cut, alpha)
+                at_top.append(keys | {"top": share, "cut": cut} | found)
+                row |= {f"{k}_top_{100 * share:.10g}": found[k] for k in ("share", *_AT_TOP)}
+            rows.append(row if bar is None else row | _against_bar(auc, bar, alpha))
+    table = pd.DataFrame(rows)
+    settings = {"score": scores, "outcomes": specs, "top": tops, "bar": bar, "alpha": alpha}
+    return BaselineMetrics(
+        table=table,
+        top=pd.DataFrame(at_top),
+        differences=_differences(aucs, alpha),
+        cautions=(*_cautions(sample, table), *few_clusters(sample.clusters), *sample.cautions),
+        settings=plain(settings | design),
+    )
+
+
+def _overall(auc: Estimate, precision: Estimate, mse: Estimate, alpha: float) -> dict[str, float]:
+    row = {}
+    for name, found in {"auc": auc, "average_precision": precision, "mse": mse}.items():
+        lower, upper = found.logit_interval(alpha)
+        row |= {name: found.value, f"{name}_lower": lower, f"{name}_upper": upper}
+    return row | {"auc_std_error": auc.std_error}
+
+
+def _flagged(sample: Sample, y: np.ndarray, cut: float, alpha: float) -> dict[str, float]:
+    cells, row = tabulate(sample, [y, sample.score >= cut], (2, 2))[None], {}
+    for name, masks in _AT_TOP.items():
+        found = proportions(cells, *masks, alpha)
+        [lower], [upper] = found.interval
+        row |= {name: found.estimate[0], f"{name}_lower": lower, f"{name}_upper": upper}
+    return row
+
+
+def _against_bar(auc: Estimate, bar: float, alpha: float) -> dict[str, Any]:
+    from scipy.special import logit, stdtr
+
+    found = auc.on_logit()
+    p = float(stdtr(found.df, (found.value - logit(bar)) / found.std_error))
+    return {"bar_p_value": p, "below_bar": p <= alpha}
+
+
+def _differences(aucs: dict[tuple[str, str], Estimate], alpha: float) -> pd.DataFrame:
+    from scipy.special import stdtr
+
+    rows = []
+    for first, second in combinations(aucs, 2):
+        for same, other in ((0, 1), (1, 0)):
+            if first[same] == second[same]:
+                gap = aucs[first] - aucs[second]
+                p = 2 * stdtr(gap.df, -abs(gap.value) / gap.std_error)
+                names = (first[same], first[other], second[other])
+                rows.append((*names, gap.value, gap.std_error, *gap.interval(alpha), p))
+    columns = ["within", "first", "second", "estimate", "std_error", "lower", "upper", "p_value"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _cautions(sample: Sample, table: pd.DataFrame) -> Iterator[Caution]:
+    for outcome in sample.outcomes:
+        if (rarest := int(outcome.counts.min())) < FEWEST_EVENTS:
+            yield Caution(
+                "few_events",
+                f"The rarer class of {outcome.name!r} has {counted(rarest, 'row')}. Under "
+                f"{FEWEST_EVENTS}, the intervals for AUC and average precision run narrow.",
+            )
+    for row in table.to_dict("records"):
+        where = f"The AUC of {row['score']!r} on {row['outcome']!r} is {number(row['auc'])}"
+        if np.isnan(row["auc_std_error"]):
+            yield Caution("no_variation", f"{where}, and the rows give it no standard error.")
+        if row["auc"] < 0.5 and not row["auc_upper"] >= 0.5:
+            yield Caution(
+                "reversed",
+                f"{where}: the score predicts the outcome's absence, with an AUC of "
+                f"{number(1 - row['auc'])}. Being below a bar does not make it uninformative.",
+                serious=bool(row.get("below_bar", False)),
+            )

@@ -1,0 +1,193 @@
+"""The disparate impact audit, from a table to a result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.audit import rates
+from validity.audit.cells import tabulate
+from validity.audit.disparity_result import DisparateImpact
+from validity.audit.distributions import effect_sizes, group_calibration, total_variation
+from validity.errors import InputError, finite_number, proportion, whole_number
+from validity.inputs.columns import Labels
+from validity.inputs.rules import as_stored
+from validity.inputs.sample import Sample, read_sample
+from validity.inputs.table import as_list, as_table, distinct_list
+from validity.results.base import plain
+from validity.results.caution import Caution, few_clusters
+from validity.results.summary import joined
+from validity.scoring.steps import bin_edges
+
+_OWN_BINS = 30  # A score with this many values or fewer is not binned unless asked.
+_THRESHOLDS = 200
+_SMALL = 30
+_EMPTY = {"fpr": "no row without the outcome", "fnr": "no row with it", "ppv": "no high-risk row"}
+
+
+def disparate_impact(
+    data: Any,
+    *,
+    score: str,
+    outcome: str,
+    group: str,
+    threshold: float,
+    reference: Any = None,
+    penalty: Sequence[float] = (0, 1),
+    by: str | None = None,
+    by_cuts: Sequence[float] | None = None,
+    bins: int | None = None,
+    alpha: float = 0.05,
+    cluster: str | None = None,
+    weights: str | None = None,
+    missing: str = "raise",
+) -> DisparateImpact:
+    """Compare error rates, calibration and expected penalties between groups.
+
+    Args:
+        data: As in `falsify`.
+        score: The column that holds the score.
+        outcome: A binary column, or a rule.
+        group: The column of groups, or a rule that makes two.
+        threshold: High risk is a score above this.
+        reference: The group to compare the others with. `None` takes the largest.
+        penalty: The penalties for low risk and for high risk.
+        by: A covariate within whose strata to repeat the rates.
+        by_cuts: For a numeric `by`, the highest value of each band but the last.
+        bins: The most bins of the score, for test fairness and total variation. `None` keeps up
+            to 30 distinct values apart, and otherwise takes √n / 10 quantile bins, from 10 to 100.
+        alpha: Intervals are two-sided at 1 − alpha.
+        cluster: As in `falsify`.
+        weights: As in `falsify`.
+        missing: As in `falsify`.
+    """
+    alpha, penalties, table = proportion("alpha", alpha), _penalties(penalty), as_table(data)
+    roles = {"group": group} | ({} if by is None else {"by": by})
+    design: dict[str, Any] = {"weights": weights, "cluster": cluster, "missing": missing}
+    sample = read_sample(table, [score], [outcome], groups=roles, binary_only=True, **design)
+    sample = sample.prepared(fewest=2)
+    groups, strata = _groups(sample), _strata(sample, by_cuts)
+    names, y = groups.values, sample.outcomes[0].values
+    base = int(np.bincount(groups.codes).argmax()) if reference is None else groups.find(reference)
+    ordered = np.sort(sample.score)
+    cut = as_stored(finite_number("threshold", threshold), table[score])
+    if not ordered[0] <= cut < ordered[-1]:
+        raise InputError(
+            f"The threshold {threshold:g} leaves every row on one side: {score!r} runs from "
+            f"{ordered[0]:g} to {ordered[-1]:g}, and high risk is a score above the threshold. "
+            "Choose one inside that range."
+        )
+    high, edges = sample.score > cut, _edges(ordered, bins, len(names))
+
+    def by_bin(edges: np.ndarray) -> np.ndarray:
+        codes = [groups.codes, y, np.searchsorted(edges, sample.score)]
+        return tabulate(replace(sample, clusters=None), codes, (len(names), 2, len(edges) + 1)).mass
+
+    cells = tabulate(sample, [groups.codes, y, high], (len(names), 2, 2))
+    tidy = rates.tidy_rates(cells, names, base, alpha)
+    wide = rates.wide_rates(cells, names, tidy)
+    # With the threshold among the edges, the bound on the penalty gap holds for the binned score.
+    distance = total_variation(by_bin(np.union1d(edges, cut)), base)
+    swept = bin_edges(ordered, _THRESHOLDS)
+    calibration = group_calibration(sample, ordered, edges, base, alpha)
+    settings = {"score": score, "outcome": outcome, "group": group, "threshold": threshold}
+    settings |= {"reference": names[base], "penalty": penalties, "by": by, "by_cuts": by_cuts}
+    return DisparateImpact(
+        table=tidy,
+        rates=wide,
+        reference=names[base],
+        calibration=calibration,
+        tradeoff=rates.tradeoff(wide, base, by_bin(swept), swept),
+        impact=rates.impact(wide, base, penalties, distance),
+        effect_sizes=effect_sizes(sample, base, distance),
+        **({} if strata is None else _within(sample, strata, high, base, alpha)),
+        cautions=(*_cautions(tidy, calibration.table), *few_clusters(sample.clusters), *sample.cautions),
+        settings=plain(settings | {"bins": bins, "alpha": alpha} | design),
+    )
+
+
+def _penalties(penalty: Any) -> tuple[float, float]:
+    values = [finite_number("A penalty", value) for value in as_list(penalty)]
+    if len(values) != 2 or values[0] > values[1]:
+        raise InputError(f"`penalty` must be (low, high), with low at most high, not {penalty!r}.")
+    return values[0], values[1]
+
+
+def _groups(sample: Sample) -> Labels:
+    groups = sample.groups["group"]
+    remedy = f'Merge them, or give a rule such as "{groups.name} > median".'
+    limits.at_most(limits.GROUPS, len(groups.values), f"groups in {groups.name!r}", remedy)
+    if len(groups.values) < 2:
+        raise InputError(
+            f"The column {groups.name!r} has one group, {groups.values[0]!r}. An audit needs two."
+        )
+    return groups.distinct()
+
+
+def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
+    most = limits.AUDIT_CELLS // groups
+    if bins is not None:
+        return bin_edges(ordered, whole_number(f"With {groups} groups, bins", bins, 2, most))
+    few = np.count_nonzero(ordered[1:] > ordered[:-1]) < _OWN_BINS
+    wanted = _OWN_BINS if few else int(np.clip(len(ordered) ** 0.5 / 10, 10, 100))
+    return bin_edges(ordered, min(wanted, most))
+
+
+def _strata(sample: Sample, by_cuts: Any) -> Labels | None:
+    strata = sample.groups.get("by")
+    if by_cuts is not None:
+        if strata is None or any(isinstance(value, str) for value in strata.values):
+            raise InputError("`by_cuts` cuts a numeric column. Name one in `by`.")
+        cuts = sorted(finite_number("A cut", cut) for cut in distinct_list(by_cuts, "by_cuts"))
+        between = [f"over {a:g} to {b:g}" for a, b in zip(cuts, cuts[1:], strict=False)]
+        bands = [f"up to {cuts[0]:g}", *between, f"over {cuts[-1]:g}"]
+        codes = np.searchsorted(cuts, strata.values)[strata.codes]
+        strata = Labels(strata.name, codes, bands).of_rows(np.arange(sample.n))
+    if strata is None:
+        return None
+    count, what = len(strata.values), f"strata in {strata.name!r}"
+    limits.at_most(limits.STRATA, count, what, "Band them with `by_cuts` (--by-cut).")
+    cells = count * len(sample.groups["group"].values)
+    limits.at_most(limits.AUDIT_CELLS, cells, f"groups × {what}", "Merge some of them.")
+    return strata.distinct()
+
+
+def _within(
+    sample: Sample, strata: Labels, high: np.ndarray, reference: int, alpha: float
+) -> dict[str, Any]:
+    groups = sample.groups["group"]
+    codes = [groups.codes, strata.codes, sample.outcomes[0].values, high]
+    cells = tabulate(sample, codes, (len(groups.values), len(strata.values), 2, 2))
+    tables = {
+        value: rates.tidy_rates(cells[:, s], groups.values, reference, alpha)
+        for s, value in enumerate(strata.values)
+    }
+    return {
+        "strata": pd.concat(tables, names=["stratum"]).reset_index(0).reset_index(drop=True),
+        "adjusted": rates.adjusted_gaps(cells, groups.values, reference, alpha),
+    }
+
+
+def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution]:
+    rows = tidy[tidy["rate"].isin(_EMPTY)]
+    for group, rate in rows.loc[rows["total"] == 0, ["group", "rate"]].to_numpy():
+        message = f"The {rate.upper()} of {group!r} is undefined: the group has {_EMPTY[rate]}."
+        yield Caution("undefined_rate", message, serious=False)
+    least = rows[rows["total"].between(1, _SMALL - 1)].groupby("group")["total"].min()
+    if len(least):
+        yield Caution(
+            "small_group",
+            f"Some rates rest on under {_SMALL} rows: "
+            f"{joined(f'{group!r} ({n})' for group, n in least.items())}. Read their intervals, "
+            "not their estimates. The likelihood-ratio test rejects too often on so few rows.",
+        )
+    if (calibration["score_low"] < calibration["score_high"]).any():
+        yield Caution(
+            "binned_score",
+            "The score is binned. Within a bin one group may still score higher, which can look "
+            "like unfair calibration: check that a finding stays with more `bins`.",
+            serious=False,
+        )

@@ -1,0 +1,150 @@
+"""The result of a disparate impact audit, and how it reads."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+
+from validity.audit.distributions import GroupCalibration
+from validity.audit.rates import CONDITIONAL, Tradeoff
+from validity.results.base import Result
+from validity.results.summary import Section, Summary, joined, level, number, p_phrase
+
+_UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DisparateImpact(Result):
+    """What `disparate_impact` returns. An undefined number is NaN, never 0.
+
+    Its `table` has a row for each `group` and `rate` (`base_rate`, `high_risk`, `fpr`, `fnr` and
+    `ppv`): the unweighted `events` and `total`; the `estimate` with Wilson's `lower` and `upper`;
+    `posterior_mean`, `posterior_lower` and `posterior_upper`; the `difference` and `ratio` to the
+    reference group, each with `_lower` and `_upper`; and the posterior `probability_above` it.
+
+    Attributes:
+        rates: The same, indexed by group: `n`, `tp`, `fp`, `fn`, `tn`, and columns such as `fpr`,
+            `fpr_lower` and `fpr_difference`.
+        reference: The group that the others are compared with.
+        calibration: Test fairness.
+        tradeoff: The identity that ties the rates together, and the rates at other thresholds.
+        impact: For each `group` and `outcome`: the mean `penalty`, the `reference_penalty`, their
+            `gap` with its `lower` and `upper`, and the total-variation `bound` on its size.
+        effect_sizes: For each `group`, `given` all rows or one outcome: `cohens_d`, positive when
+            the group scores above the reference, and `total_variation`.
+        strata: With `by`, the rows of `table` within each `stratum`.
+        adjusted: With `by`, for each `group` and `rate`: the `crude_odds_ratio`, the
+            Mantel-Haenszel `odds_ratio` with its `lower` and `upper`, and whether the gap
+            `remains`, which means that the interval lies on the crude ratio's side of 1.
+    """
+
+    kind: ClassVar[str] = "disparate_impact"
+
+    rates: pd.DataFrame
+    reference: str | float
+    calibration: GroupCalibration
+    tradeoff: Tradeoff
+    impact: pd.DataFrame
+    effect_sizes: pd.DataFrame
+    strata: pd.DataFrame | None = None
+    adjusted: pd.DataFrame | None = None
+
+    def _summary(self) -> Summary:
+        settings, confidence = self.settings, level(self._alpha)
+        setup = (
+            f"High risk is {settings['score']!r} above {settings['threshold']:.10g}. Outcome: "
+            f"{settings['outcome']!r}. Groups: {settings['group']!r}, against {self.reference!r}."
+        )
+        design = joined(
+            f"{role} in {settings[key]!r}"
+            for key, role in (("weights", "the weights"), ("cluster", "the clusters"))
+            if settings[key] is not None
+        )
+        return Summary(
+            "Disparate impact audit",
+            self._headline(),
+            (setup, f"Intervals are two-sided {confidence}, and not corrected for their number."),
+            (*self._rates(), *self._consequences(), *self._strata()),
+            f'We audited the score as in "Fair Prediction with Disparate Impact" (Chouldechova, '
+            f"2017). {setup} Rates have {confidence} Wilson intervals and Jeffreys posteriors, and "
+            "the intervals of their differences and ratios were recovered from those of the rates. "
+            "Test fairness was assessed by a likelihood ratio and the Mantel-Haenszel odds ratio; "
+            f"{self.calibration.binning}. "
+            + (f"Estimates and tests allow for {design}. " if design else "")
+            + f"We used validity {self.versions['validity']}.",
+            "Where base rates differ, an imperfect score cannot have equal PPV, FPR and FNR at "
+            "once. Which gap matters depends on how the score is used.",
+        )
+
+    def _headline(self) -> str:
+        rates, found = self.rates, []
+        for name in ("fpr", "fnr"):
+            sides = {
+                "higher": rates[f"{name}_difference_lower"] > 0,
+                "lower": rates[f"{name}_difference_upper"] < 0,
+            }
+            said = [f"{s} for {joined(rates.index[at])}" for s, at in sides.items() if at.any()]
+            found += [f"the {name.upper()} is {', and '.join(said)}"] if said else []
+        if not found:
+            return "No gap in FPR or FNR is shown, which is not evidence that there is none."
+        return f"Against {self.reference}, {'; '.join(found)}."
+
+    def _rates(self) -> list[Section]:
+        table = self.table[self.table["rate"] != "high_risk"]
+        own = table[["rate", "group", "events", "total", "estimate", "lower", "upper"]]
+        others = table[table["group"] != self.reference]
+        gaps = others[["rate", "group"]].join(others.loc[:, "difference":])
+        short = {f"{m}_{end}": end for m in ("difference", "ratio") for end in ("lower", "upper")}
+        return [
+            Section("Rates", own, blank=_UNDEFINED),
+            Section(
+                f"Gaps to {self.reference}",
+                gaps.rename(columns=short | {"probability_above": "probability"}),
+                "The probability is the posterior one that the difference is above 0.",
+                _UNDEFINED,
+            ),
+        ]
+
+    def _consequences(self) -> list[Section]:
+        fit, (low, high) = self.calibration, self.settings["penalty"]
+        overall = "No score is shared by two groups and both outcomes, so there is no test."
+        if not pd.isna(fit.p_value):
+            overall = (
+                f"For all groups, G² = {fit.statistic:.2f} on {fit.df:.4g} degrees of freedom, "
+                f"{p_phrase(fit.p_value, self._alpha)}."
+            )
+        tests = fit.tests.assign(df=[f"{df:.4g}" if df > 0 else None for df in fit.tests["df"]])
+        notes = {
+            "Test fairness": f"{overall} Here {fit.binning}. Not rejecting is no evidence of "
+            "fairness: the odds ratio's interval shows what the data leave open. Nor does test "
+            "fairness imply equal PPV.",
+            "Trade-off": "needed_fpr is the FPR that the group's base rate forces at the "
+            "reference's PPV and FNR. Above 1, it cannot be had.",
+            "Expected penalty": f"Low risk gets {low:g} and high risk {high:g}. No threshold "
+            "between these bins of the score can make a gap larger than its bound.",
+            "Effect sizes": "A positive d means that the group scores above the reference. "
+            "Total variation runs high in a small group.",
+        }
+        trade = self.tradeoff.table.drop(columns="implied_fpr")
+        tables = (tests, trade, self.impact, self.effect_sizes)
+        return [
+            Section(title, table, note, _UNDEFINED)
+            for (title, note), table in zip(notes.items(), tables, strict=True)
+        ]
+
+    def _strata(self) -> list[Section]:
+        if self.strata is None or self.adjusted is None:
+            return []
+        rates = {name: self.strata[self.strata["rate"] == name] for name in CONDITIONAL}
+        shown = rates["fpr"][["stratum", "group"]].reset_index(drop=True)
+        for name, rows in rates.items():
+            ends = rows[["estimate", "lower", "upper"]].to_numpy()
+            shown[name] = [
+                None if pd.isna(x) else f"{number(x)} ({low:.2f}, {high:.2f})"
+                for x, low, high in ends
+            ]
+        note = "A gap that is not shown to remain may still be there: read the interval."
+        return [
+            Section(f"Rates by {self.settings['by']}", shown, blank=_UNDEFINED),
+            Section(f"Gaps adjusted for {self.settings['by']}", self.adjusted, note, _UNDEFINED),
+        ]

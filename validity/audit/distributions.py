@@ -1,0 +1,112 @@
+"""The score within each group: test fairness, and effect sizes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity.audit.cells import ratio, tabulate
+from validity.audit.proportions import proportions
+from validity.audit.stratified import likelihood_ratio, mantel_haenszel
+from validity.inputs.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class GroupCalibration:
+    """Test fairness: whether the outcome's rate at each score is the same in every group.
+
+    A large p-value is no evidence of fairness. The odds ratio's interval says how large a
+    difference the data leave open.
+
+    Attributes:
+        table: For each `group` and bin of scores from `score_low` to `score_high`: the group's
+            mean `score`, `events`, `total`, and the rate's `estimate`, `lower` and `upper`.
+        tests: For each `group` against the reference: the likelihood-ratio `statistic`, `df` and
+            `p_value`, and the Mantel-Haenszel `odds_ratio` with its `lower` and `upper`.
+        statistic: The likelihood ratio for all the groups at once.
+        df: Its degrees of freedom, which weights or clusters make fractional.
+        p_value: Its p-value.
+        binning: How the score was binned.
+    """
+
+    table: pd.DataFrame
+    tests: pd.DataFrame
+    statistic: float
+    df: float
+    p_value: float
+    binning: str
+
+
+def group_calibration(
+    sample: Sample, ordered: np.ndarray, edges: np.ndarray, reference: int, alpha: float
+) -> GroupCalibration:
+    """`ordered` is the sorted score, and `edges` are the highest scores of all bins but the last."""
+    groups, bins = sample.groups["group"], len(edges) + 1
+    count, position = len(groups.values), np.searchsorted(edges, sample.score)
+    cells = tabulate(sample, [groups.codes, position, sample.outcomes[0].values], (count, bins, 2))
+    low = np.append(ordered[0], ordered[np.searchsorted(ordered, edges, "right")])
+    high = np.append(edges, ordered[-1])
+    weighted = sample.score if sample.weights is None else sample.score * sample.weights
+    sums = np.bincount(groups.codes * bins + position, weighted, count * bins).reshape(count, bins)
+    means, event = ratio(sums, cells.mass.sum(axis=2)), np.array([False, True])
+    tables, tests = [], []
+    for g, name in enumerate(groups.values):
+        where = {"group": name, "score_low": low, "score_high": high, "score": means[g]}
+        rates = proportions(cells[g], event, event | True, alpha)
+        tables.append(pd.DataFrame(where | rates.columns()))
+        if g != reference:
+            pair = cells[[g, reference]]
+            tests.append({"group": name} | likelihood_ratio(pair) | mantel_haenszel(pair, alpha))
+    binning = f"each of the score's {bins} values is a bin"
+    if (low < high).any():
+        binning = f"the score is cut at its quantiles into {bins} bins, with ties kept together"
+    return GroupCalibration(
+        pd.concat(tables, ignore_index=True),
+        pd.DataFrame(tests),
+        **likelihood_ratio(cells),
+        binning=binning,
+    )
+
+
+def total_variation(mass: np.ndarray, reference: int) -> np.ndarray:
+    """½·Σ|f − f_reference| for each group, given each outcome and then overall.
+
+    `mass` is group × outcome × bin of the score.
+    """
+    mass = np.concatenate([mass, mass.sum(axis=1, keepdims=True)], axis=1)
+    shares = ratio(mass, mass.sum(axis=2, keepdims=True))
+    return np.abs(shares - shares[reference]).sum(axis=2).T / 2
+
+
+def effect_sizes(sample: Sample, reference: int, distance: np.ndarray) -> pd.DataFrame:
+    groups, y = sample.groups["group"], sample.outcomes[0].values
+    count = len(groups.values)
+    split = _cohens_d(sample, y.astype(np.intp) * count + groups.codes, (2, count), reference)
+    [overall] = _cohens_d(sample, groups.codes, (1, count), reference)
+    given = {"all": (overall, distance[2])} | {f"y = {k}": (split[k], distance[k]) for k in (0, 1)}
+    return pd.DataFrame(
+        {"group": name, "given": label, "cohens_d": d[g], "total_variation": variation[g]}
+        for g, name in enumerate(groups.values)
+        if g != reference
+        for label, (d, variation) in given.items()
+    )
+
+
+def _cohens_d(sample: Sample, cell: np.ndarray, shape: tuple[int, int], reference: int) -> Any:
+    """The group's mean score less the reference's, over their pooled standard deviation."""
+
+    def sums(values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(cell, values, shape[0] * shape[1]).reshape(shape)
+
+    weights = np.ones(sample.n) if sample.weights is None else sample.weights
+    score = (sample.score - sample.score.min()) / np.ptp(sample.score)
+    mass, rows = sums(weights), sums(None)
+    means = ratio(sums(weights * score), mass)
+    squares = sums(weights * (score - means.ravel()[cell]) ** 2)
+
+    def paired(values: np.ndarray) -> np.ndarray:
+        return values + values[:, [reference]]
+
+    variance = ratio(paired(squares), paired(mass)) * ratio(paired(rows), paired(rows) - 2)
+    return ratio(means - means[:, [reference]], np.sqrt(variance) * (variance > 1e-24))

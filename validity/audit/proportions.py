@@ -1,0 +1,137 @@
+"""One rate in each group, with its interval, its posterior, and its gap to a reference group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from validity.audit.cells import Cells, critical, ratio
+
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(96)
+
+
+@dataclass(frozen=True, eq=False)
+class Proportions:
+    """`size` is the number of simple random rows that would be as precise as each rate."""
+
+    events: np.ndarray
+    total: np.ndarray
+    estimate: np.ndarray
+    size: np.ndarray
+    correlation: np.ndarray
+    alpha: float
+
+    @property
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        """Wilson's interval."""
+        from statsmodels.stats.proportion import proportion_confint
+
+        p = self.estimate
+        lower, upper = proportion_confint(p * self.size, self.size, self.alpha, method="wilson")
+        return np.where(p == 0, 0.0, lower), np.where(p == 1, 1.0, upper)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        lower, upper = self.interval
+        counts = {"events": self.events, "total": self.total}
+        return counts | {"estimate": self.estimate, "lower": lower, "upper": upper}
+
+    def posterior(self) -> dict[str, np.ndarray]:
+        """The Beta posterior under Jeffreys' prior, with its equal-tailed interval."""
+        from scipy.special import betaincinv
+
+        a, b = _jeffreys(self.estimate, self.size)
+        return {
+            "posterior_mean": a / (a + b),
+            "posterior_lower": betaincinv(a, b, self.alpha / 2),
+            "posterior_upper": betaincinv(a, b, 1 - self.alpha / 2),
+        }
+
+    def gaps(self, reference: int) -> dict[str, np.ndarray]:
+        """Differences and ratios, whose limits are recovered from the two Wilson intervals.
+
+        This is the method of variance estimates recovery; for a difference it is Newcombe's.
+        """
+        p, q, r = self.estimate, self.estimate[reference], self.correlation[reference]
+        lower, upper = self.interval
+        down, up = p - lower, upper - p
+        q_down, q_up = down[reference], up[reference]
+        # A ratio's limit is the θ at which the limit for p − θ·q is 0: a root of a quadratic.
+        low, high = p * q - r * down * q_up, p * q - r * up * q_down
+        low = low + _root(low**2 - (p**2 - down**2) * (q**2 - q_up**2))
+        high = high + _root(high**2 - (p**2 - up**2) * (q**2 - q_down**2))
+        defined = np.where(q > 0, 1.0, np.nan)
+        found = {
+            "difference": p - q,
+            "difference_lower": p - q - _root(down**2 + q_up**2 - 2 * r * down * q_up),
+            "difference_upper": p - q + _root(up**2 + q_down**2 - 2 * r * up * q_down),
+            "ratio": ratio(p, q),
+            "ratio_lower": defined * np.where(p == 0, 0.0, ratio(p**2 - down**2, low)),
+            "ratio_upper": ratio(high, q**2 - q_down**2),
+            "probability_above": self._probability_above(reference),
+        }
+        itself = np.arange(len(p)) == reference
+        return {name: np.where(itself, np.nan, values) for name, values in found.items()}
+
+    def _probability_above(self, reference: int) -> np.ndarray:
+        """P(rate > the reference's), by quadrature over the quantiles of the narrower posterior."""
+        from scipy.special import betainc, betaincinv
+
+        mean = self.posterior()["posterior_mean"]
+        variance = mean * (1 - mean) / self.size
+        apart = variance + variance[reference]
+        shared = 2 * self.correlation[reference] * np.sqrt(variance * variance[reference])
+        # Clusters that span both groups correlate the rates. This gives the gap its own variance.
+        gain = apart / np.maximum(apart - shared, apart / 100)
+        own = np.array(_jeffreys(self.estimate, self.size * gain))
+        other = np.array(_jeffreys(self.estimate[reference], self.size[reference] * gain))
+        own_narrower = variance < variance[reference]
+        narrow, wide = np.where(own_narrower, [own, other], [other, own])[..., None]
+        narrow_above = betainc(*wide, betaincinv(*narrow, (_NODES + 1) / 2)) @ _NODE_WEIGHTS / 2
+        return np.clip(np.where(own_narrower, narrow_above, 1 - narrow_above), 0, 1)
+
+
+def _root(square: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(square, 0))
+
+
+def _jeffreys(estimate: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return estimate * size + 0.5, (1 - estimate) * size + 0.5
+
+
+def proportions(cells: Cells, event: np.ndarray, among: np.ndarray, alpha: float) -> Proportions:
+    """For each value of the first axis, the share of `event` in `among`: masks of the other axes."""
+    event, among = np.broadcast_arrays(event & among, among)
+    others = tuple(range(1, cells.rows.ndim))
+    events, total = ((cells.rows * mask).sum(others) for mask in (event, among))
+    mass = (cells.mass * among).sum(others)
+    estimate = ratio((cells.mass * event).sum(others), mass)
+    size, correlation = np.where(total > 0, total, np.nan), np.eye(len(total))
+    if cells.parts is not None:
+        size, correlation = _design(cells, event, among, estimate, mass, alpha)
+    return Proportions(events, total, estimate, size, correlation, alpha)
+
+
+def _design(
+    cells: Cells,
+    event: np.ndarray,
+    among: np.ndarray,
+    estimate: np.ndarray,
+    mass: np.ndarray,
+    alpha: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Korn and Graubard's effective size, p(1 − p) / variance, and the rates' correlations."""
+
+    def by_group(values: np.ndarray) -> np.ndarray:
+        return np.expand_dims(np.nan_to_num(values), tuple(range(1, cells.rows.ndim)))
+
+    group, share = by_group(np.arange(len(mass))), by_group(ratio(1, mass))
+    covariance = cells.covariance((event - by_group(estimate) * among) * share, group)
+    variance = np.diag(covariance)
+    # Kish's count of the units in each denominator: the size if a cluster's rows were all alike.
+    units = ratio(1 + 1 / cells.df, np.diag(cells.covariance(among * share, group)))
+    rows = (cells.rows * among).reshape(len(mass), -1).sum(axis=1)
+    size = np.minimum(ratio(estimate * (1 - estimate), variance), rows)
+    size = np.where(variance > 1e-20, size, units)
+    if cells.clustered:
+        size *= (critical(alpha) / critical(alpha, np.maximum(units - 1, 1))) ** 2
+    std = np.sqrt(np.where(variance > 1e-20, variance, np.inf))
+    return size, covariance / np.outer(std, std) * cells.clustered

@@ -1,0 +1,95 @@
+"""AUC, average precision and squared error, each with every row's influence on it.
+
+A statistic's variance is the sum of its squared influences, totalled within clusters. For the AUC
+of simple random rows that is exactly DeLong's, and the difference of two influences gives the
+variance of a paired difference.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from validity.audit.cells import critical
+from validity.inputs.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    value: float
+    influence: np.ndarray
+    df: int
+
+    @property
+    def std_error(self) -> float:
+        """Undefined where the rows show no variation, as under perfect separation."""
+        error = float(np.sqrt(self.influence @ self.influence))
+        return error if error > 1e-14 else np.nan
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.influence - other.influence, self.df)
+
+    def interval(self, alpha: float) -> tuple[float, float]:
+        reach = float(critical(alpha, self.df)) * self.std_error
+        return self.value - reach, self.value + reach
+
+    def logit_interval(self, alpha: float) -> tuple[float, float]:
+        """An interval for a share that stays inside (0, 1)."""
+        from scipy.special import expit
+
+        lower, upper = expit(self.on_logit().interval(alpha))
+        return float(lower), float(upper)
+
+    def on_logit(self) -> "Estimate":
+        p = self.value if 0 < self.value < 1 else np.nan
+        return Estimate(float(np.log(p / (1 - p))), self.influence / (p * (1 - p)), self.df)
+
+
+class Ranking:
+    """One score's order, shared by every outcome."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+        self._weights = np.ones(sample.n) if sample.weights is None else sample.weights
+        self._values, self._position = np.unique(sample.score, return_inverse=True)
+
+    def top(self, share: float) -> tuple[float, float]:
+        """The highest cut with at least this share at or above it, and the share that it takes."""
+        above = np.bincount(self._position, self._weights)[::-1].cumsum()
+        at = np.searchsorted(above / above[-1], share * (1 - 1e-12))
+        return float(self._values[::-1][at]), float(above[at] / above[-1])
+
+    def auc(self, y: np.ndarray) -> Estimate:
+        zeros, ones = (mass / mass.sum() for mass in self._masses(y))
+        beats, beaten_by = zeros.cumsum() - zeros / 2, 1 - ones.cumsum() + ones / 2
+        auc = float(ones @ beats)
+        rows, mass = np.bincount(y), np.bincount(y, self._weights)
+        scale = np.sqrt(rows / np.where(rows > 1, rows - 1, np.nan)) / mass
+        placements = np.stack([beaten_by, beats])
+        return self._estimate(auc, ((placements - auc) * scale[:, None])[y, self._position])
+
+    def average_precision(self, y: np.ndarray) -> Estimate:
+        zeros, ones = self._masses(y)
+        flagged = (zeros + ones)[::-1].cumsum()[::-1]
+        precision, recall = ones[::-1].cumsum()[::-1] / flagged, ones / ones.sum()
+        value = float(recall @ precision)
+        # A row enters the precision at every cut up to its score, and an event adds a cut too.
+        of_zero = -(recall * precision / flagged).cumsum()
+        of_one = of_zero + (recall / flagged).cumsum() + (precision - value) / ones.sum()
+        return self._estimate(value, np.stack([of_zero, of_one])[y, self._position])
+
+    def squared_error(self, y: np.ndarray) -> Estimate:
+        """Undefined unless the score is a probability."""
+        is_probability = 0 <= self._values[0] <= self._values[-1] <= 1
+        errors = (y - self._sample.score) ** 2 if is_probability else np.full(len(y), np.nan)
+        value = float(np.average(errors, weights=self._weights))
+        return self._estimate(value, (errors - value) / np.sqrt(len(y) * (len(y) - 1)))
+
+    def _masses(self, y: np.ndarray) -> list[np.ndarray]:
+        return [np.bincount(self._position, self._weights * (y == k)) for k in (0, 1)]
+
+    def _estimate(self, value: float, per_weight: np.ndarray) -> Estimate:
+        influence = per_weight * self._weights
+        if self._sample.clusters is not None:
+            influence = np.bincount(self._sample.clusters, influence)
+            influence *= np.sqrt(len(influence) / (len(influence) - 1))
+        return Estimate(value, influence, len(influence) - 1)

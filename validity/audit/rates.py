@@ -1,0 +1,117 @@
+"""Error rates by group, and what follows from them. Cells are group × outcome × high risk."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity.audit.cells import Cells, ratio
+from validity.audit.proportions import proportions
+from validity.audit.stratified import mantel_haenszel
+
+OUTCOME = np.array([[False, False], [True, True]])
+HIGH = OUTCOME.T
+ANY = np.ones((2, 2), dtype=bool)
+# Each rate is the share of its event among some rows.
+RATES = {
+    "base_rate": (OUTCOME, ANY),
+    "high_risk": (HIGH, ANY),
+    "fpr": (HIGH, ~OUTCOME),
+    "fnr": (~HIGH, OUTCOME),
+    "ppv": (OUTCOME, HIGH),
+}
+CONDITIONAL = ("fpr", "fnr", "ppv")
+
+
+@dataclass(frozen=True, eq=False)
+class Tradeoff:
+    """FPR = p / (1 − p) · (1 − PPV) / PPV · (1 − FNR), where p is the base rate.
+
+    Attributes:
+        table: For each `group`: its `base_rate`, `ppv`, `fnr` and `fpr`, the `implied_fpr` that
+            the identity gives, and `needed_fpr`, which it would have at the reference group's PPV
+            and FNR. Above 1, no classifier can give it those.
+        thresholds: Each group's `high_risk` share, `fpr`, `fnr` and `ppv` at each `threshold`:
+            every value of the score, or 200 quantiles of a score with more values than that.
+    """
+
+    table: pd.DataFrame
+    thresholds: pd.DataFrame
+
+
+def tidy_rates(cells: Cells, groups: list[Any], reference: int, alpha: float) -> pd.DataFrame:
+    parts = []
+    for name, masks in RATES.items():
+        found = proportions(cells, *masks, alpha)
+        parts.append(
+            {"group": np.array(groups, dtype=object), "rate": np.repeat(name, len(groups))}
+            | found.columns()
+            | found.posterior()
+            | found.gaps(reference)
+        )
+    columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    return pd.DataFrame(columns).infer_objects()
+
+
+def wide_rates(cells: Cells, groups: list[Any], tidy: pd.DataFrame) -> pd.DataFrame:
+    (tn, fp), (fn, tp) = cells.rows.transpose(1, 2, 0)
+    columns = {"n": tn + fp + fn + tp, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
+    numbers = tidy.loc[:, "estimate":]
+    for name, block in zip(RATES, np.split(numbers.to_numpy(), len(RATES)), strict=True):
+        names = [name, *(f"{name}_{column}" for column in numbers.columns[1:])]
+        columns |= dict(zip(names, block.T, strict=True))
+    return pd.DataFrame(columns, index=pd.Index(groups, name="group"))
+
+
+def tradeoff(rates: pd.DataFrame, reference: int, mass: np.ndarray, edges: np.ndarray) -> Tradeoff:
+    """`mass` is group × outcome × bin of the score, and `edges` are the bins' highest scores."""
+    p, ppv, fnr, fpr = (rates[name].to_numpy() for name in ("base_rate", "ppv", "fnr", "fpr"))
+
+    def identity(ppv: Any, fnr: Any) -> np.ndarray:
+        return ratio(p, 1 - p) * ratio(1 - ppv, ppv) * (1 - fnr)
+
+    table = {"group": rates.index, "base_rate": p, "ppv": ppv, "fnr": fnr, "fpr": fpr}
+    table["implied_fpr"] = identity(ppv, fnr)
+    table["needed_fpr"] = identity(ppv[reference], fnr[reference])
+    low, high = mass.cumsum(axis=2)[..., :-1], mass[..., ::-1].cumsum(axis=2)[..., -2::-1]
+    at = np.stack([low, high], axis=-1).transpose(0, 2, 1, 3)
+    swept = {"group": rates.index.repeat(len(edges)), "threshold": np.tile(edges, len(rates))}
+    for name in ("high_risk", *CONDITIONAL):
+        event, among = RATES[name]
+        swept[name] = ratio(at[..., event & among].sum(-1), at[..., among].sum(-1)).ravel()
+    return Tradeoff(pd.DataFrame(table), pd.DataFrame(swept))
+
+
+def impact(
+    rates: pd.DataFrame, reference: int, penalty: tuple[float, float], distance: np.ndarray
+) -> pd.DataFrame:
+    """The MinMax policy's mean penalty. `distance` is total variation, as outcome × group."""
+    (low, high), others = penalty, np.arange(len(rates)) != reference
+    tables = []
+    for y, (name, sign) in enumerate([("fpr", 1), ("fnr", -1)]):
+        mean = low + (high - low) * (y + sign * rates[name].to_numpy())
+        ends = rates[[f"{name}_difference_lower", f"{name}_difference_upper"]].to_numpy()
+        lower, upper = sign * (high - low) * ends.T[::sign]
+        columns = {"group": rates.index, "outcome": y, "penalty": mean}
+        columns |= {"reference_penalty": mean[reference], "gap": mean - mean[reference]}
+        columns |= {"lower": lower, "upper": upper, "bound": (high - low) * distance[y]}
+        tables.append(pd.DataFrame(columns)[others])
+    return pd.concat(tables, ignore_index=True)
+
+
+def adjusted_gaps(cells: Cells, groups: list[Any], reference: int, alpha: float) -> pd.DataFrame:
+    """Odds ratios with and without a covariate. Cells are group × stratum × outcome × high risk."""
+    rows = []
+    for name in CONDITIONAL:
+        event, among = RATES[name]
+        y, high = np.hstack([np.nonzero(among & ~event), np.nonzero(among & event)])
+        within = cells[:, :, y, high]
+        for g in np.flatnonzero(np.arange(len(groups)) != reference):
+            pair = within[[g, reference]]
+            (b, a), (d, c) = pair.mass.sum(axis=1)
+            crude, found = float(ratio(a * d, b * c)), mantel_haenszel(pair, alpha)
+            remains = found["lower"] > 1 if a * d > b * c else found["upper"] < 1
+            named = {"group": groups[g], "rate": name, "crude_odds_ratio": crude}
+            rows.append(named | found | {"remains": bool(remains)})
+    return pd.DataFrame(rows)

@@ -1,0 +1,66 @@
+"""Whether an event depends on the group within strata. Cells are group × stratum × event."""
+
+import warnings
+
+import numpy as np
+
+from validity.audit.cells import Cells, critical, ratio
+
+
+def likelihood_ratio(cells: Cells) -> dict[str, float]:
+    """G² for a rate in each group and stratum, against one rate in each stratum.
+
+    With weights or clusters it takes Rao and Scott's second-order correction.
+    """
+    from scipy.special import chdtrc, xlogy
+
+    mass = cells.mass
+    in_group, in_stratum = mass.sum(axis=2), mass.sum(axis=0)
+    share = np.nan_to_num(ratio(in_stratum, in_stratum.sum(axis=1, keepdims=True)))
+    informative = (share > 0).all(axis=1)
+    df = float(((in_group > 0).sum(axis=0) - 1)[informative].sum())
+    if df == 0:
+        return dict.fromkeys(("statistic", "df", "p_value"), np.nan)
+    expected = in_group[..., None] * share
+    statistic = max(0.0, 2 * float(xlogy(mass, np.nan_to_num(ratio(mass, expected))).sum()))
+    if cells.parts is not None:
+        total, squares = _eigenvalue_sums(cells, in_group, share)
+        statistic, df = statistic * total / squares, total**2 / squares
+    return {"statistic": statistic, "df": df, "p_value": float(chdtrc(df, statistic))}
+
+
+def _eigenvalue_sums(cells: Cells, in_group: np.ndarray, share: np.ndarray) -> tuple[float, float]:
+    """Σλ and Σλ², where G² is distributed as Σλ·χ²₁ under the design."""
+    groups, strata = in_group.shape
+    spread = np.sqrt(in_group * share[:, 0] * share[:, 1])
+    residual = np.nan_to_num(ratio(np.arange(2) - share[:, 1:], spread[..., None]))
+    covariance = cells.covariance(residual, np.arange(in_group.size).reshape(groups, strata, 1))
+    covariance = covariance.reshape(groups, strata, groups, strata)
+    # Fitting a stratum's common rate projects out one direction among its groups.
+    common = np.sqrt(np.nan_to_num(ratio(in_group, in_group.sum(axis=0))))
+    for _ in range(2):
+        along = np.einsum("gs,gsht->sht", common, covariance)
+        covariance = (covariance - common[..., None, None] * along).transpose(2, 3, 0, 1)
+    return float(np.einsum("gsgs", covariance)), float((covariance**2).sum())
+
+
+def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
+    """The common odds ratio of the event, for the first of two groups against the second."""
+    cells = cells[:, (cells.rows.sum(axis=2) > 0).all(axis=0)]
+    (b, a), (d, c) = cells.mass.transpose(0, 2, 1)
+    n = a + b + c + d
+    top, bottom = a * d / n, b * c / n
+    odds_ratio = float(ratio(top.sum(), bottom.sum()))
+    if not odds_ratio > 0:
+        return {"odds_ratio": odds_ratio, "lower": np.nan, "upper": np.nan}
+    if cells.parts is None:
+        from statsmodels.stats.contingency_tables import StratifiedTable
+
+        with warnings.catch_warnings(action="ignore"):
+            error = StratifiedTable(np.array([[a, b], [c, d]])).logodds_pooled_se
+    else:
+        r, s = top.sum(), bottom.sum()
+        gradient = (np.array([[-c / s, d / r], [a / r, -b / s]]) - top / r + bottom / s) / n
+        error = np.sqrt(cells.covariance(gradient.transpose(0, 2, 1))[0, 0])
+    reach = float(np.exp(critical(alpha, cells.df) * error))
+    return {"odds_ratio": odds_ratio, "lower": odds_ratio / reach, "upper": odds_ratio * reach}
