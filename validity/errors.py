@@ -34,8 +34,14 @@ def one_of(what: str, value: object, known: Iterable[str]) -> str:
 
 
 def whole_number(what: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{what} must be a whole number from {least:,} to {most:,}, not {value!r}.")
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise InputError(
+            f"{what} must be a whole number from {least:,} to {most:,}, not {value!r}."
+        )
     return int(value)
 
 

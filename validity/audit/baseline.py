@@ -69,7 +69,9 @@ class BaselineMetrics(Result):
             named = joined(map(repr, below)) if len(below) else "no outcome"
             headline += f" The AUC is significantly below {bar:g} for {named}."
             tests = shown(table, "bar_p_value", "below_bar")
-            sections.append(Section(f"The bar of {bar:g}", tests.rename(columns={"bar_p_value": "p_value"})))
+            sections.append(
+                Section(f"The bar of {bar:g}", tests.rename(columns={"bar_p_value": "p_value"}))
+            )
         scores = joined(map(repr, settings["score"]))
         return Summary(
             "Baseline metrics",

@@ -104,7 +104,11 @@ def disparate_impact(
         impact=rates.impact(wide, base, penalties, distance),
         effect_sizes=effect_sizes(sample, base, distance),
         **({} if strata is None else _within(sample, strata, high, base, alpha)),
-        cautions=(*_cautions(tidy, calibration.table), *few_clusters(sample.clusters), *sample.cautions),
+        cautions=(
+            *_cautions(tidy, calibration.table),
+            *few_clusters(sample.clusters),
+            *sample.cautions,
+        ),
         settings=plain(settings | {"bins": bins, "alpha": alpha} | design),
     )
 

@@ -68,10 +68,7 @@ class Analysis:
         **more: Any,
     ) -> Sample:
         """`others` are the outcomes of a study's other analyses, which `observed` may also name."""
-        table, observed = as_table(data), self.observed
-        if others and isinstance(observed, Mapping):
-            elsewhere = _names_of(others, table.names) - _names_of(outcomes, table.names)
-            observed = {key: p for key, p in observed.items() if str(key) not in elsewhere}
+        table = as_table(data)
         return read_sample(
             table,
             scores,
@@ -79,7 +76,7 @@ class Analysis:
             weights=self.weights,
             cluster=self.cluster,
             split=self.split,
-            observed=observed,
+            observed=observed_among(self.observed, outcomes, others, table.names),
             missing=self.missing,
             **more,
         )
@@ -104,6 +101,16 @@ class Analysis:
         )
 
 
+def observed_among(
+    observed: Any, outcomes: Sequence[Any], others: Sequence[Any], names: list[str]
+) -> Any:
+    """`observed` without what it says only of the `others`."""
+    if not others or not isinstance(observed, Mapping):
+        return observed
+    elsewhere = _names_of(others, names) - _names_of(outcomes, names)
+    return {key: p for key, p in observed.items() if str(key) not in elsewhere}
+
+
 def _names_of(outcomes: Sequence[Any], names: list[str]) -> set[str]:
     """What `observed` may call these outcomes."""
     found = {str(outcome) for outcome in outcomes}
@@ -113,13 +120,13 @@ def _names_of(outcomes: Sequence[Any], names: list[str]) -> set[str]:
     return found
 
 
-def columns_named(arguments: Mapping[str, Any], names: list[str]) -> list[str]:
-    """The columns that a function's arguments read, directly or through a rule."""
+def specs_named(arguments: Mapping[str, Any]) -> list[Any]:
+    """The columns, rules and outcomes that a function's arguments name."""
     observed, split = arguments.get("observed"), arguments.get("split")
     given = [split] if isinstance(split, str) else []
     given += observed.values() if isinstance(observed, Mapping) else []
-    given += [x for key in _NAMING_COLUMNS for x in as_list(arguments.get(key)) if x is not None]
-    return [source_column(spec, names) for spec in given]
+    named = (x for key in _NAMING_COLUMNS for x in as_list(arguments.get(key)))
+    return [*given, *(x for x in named if x is not None)]
 
 
 def refuse_unknown_options(options: Mapping[str, Any], *taken: str) -> None:

@@ -51,7 +51,9 @@ def split_phrase(split: dict[str, Any]) -> str:
 
 
 def question(settings: dict[str, Any]) -> str:
-    roles = [role for role in ("score", "permissible", "impermissible") if settings[role] is not None]
+    roles = [
+        role for role in ("score", "permissible", "impermissible") if settings[role] is not None
+    ]
     return " ".join(f"{role.capitalize()}: {quoted(settings[role])}." for role in roles)
 
 
@@ -72,7 +74,9 @@ def setup(settings: dict[str, Any]) -> str:
 
 
 def interval_note(kind: str, alpha: float) -> str:
-    return f"Positive favours discriminance. Intervals are two-sided {level(alpha)} {kind} intervals."
+    return (
+        f"Positive favours discriminance. Intervals are two-sided {level(alpha)} {kind} intervals."
+    )
 
 
 def methods_paragraph(

@@ -87,7 +87,9 @@ class FalsificationResult(Result):
             table["effective_n"] = table["effective_n"].round().astype(int)
         note = "Skill is 1 - loss / base_loss, where base_loss is the loss without the score."
         if {"continuous", "binary"} <= set(table["kind"]):
-            note += " It is an R² here, and a rare binary outcome's runs low beside a continuous one's."
+            note += (
+                " It is an R² here, and a rare binary outcome's runs low beside a continuous one's."
+            )
         return Section("Outcomes", table.drop(columns="kind"), note)
 
 
@@ -118,7 +120,9 @@ def remarks(details: dict[str, Any], alpha: float) -> list[str]:
         unpooled = probability_text(details["unpooled_probability"], alpha)
         remarks.append(f"Without pooling the proxies, the probability is {unpooled}.")
     if "monte_carlo_error" in details:
-        remarks.append(f"The probability's Monte Carlo error is {details['monte_carlo_error']:.4f}.")
+        remarks.append(
+            f"The probability's Monte Carlo error is {details['monte_carlo_error']:.4f}."
+        )
     if "r_hat" in details:
         remarks.append(
             f"Largest R-hat {details['r_hat']:.3f}, smallest ESS {details['ess']:,.0f}, "

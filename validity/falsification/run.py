@@ -10,7 +10,7 @@ from validity.falsification.analysis import Analysis, Scorer, analysis_of
 from validity.falsification.binned import binned
 from validity.falsification.cross_checks import margin_on
 from validity.falsification.data_cautions import effective_rows
-from validity.falsification.judgement import Judgement, judge, verdict_of
+from validity.falsification.judgement import Judgement, judge
 from validity.falsification.result import FalsificationResult
 from validity.inference.method import Method, versions_with
 from validity.inference.t import t_evidence

@@ -60,9 +60,14 @@ class Rank(Method):
             details["null_distribution"] = sums / (2 * n)
             how = f"{self.resamples:,} permutations"
         elif self.null == "exact":
-            limits.at_most(limits.EXACT_RANK_ROWS, n, "rows for the exact test", 'Use null="normal".')
+            limits.at_most(
+                limits.EXACT_RANK_ROWS, n, "rows for the exact test", 'Use null="normal".'
+            )
             lowest, mass = _exact(patterns)
-            p_value, how = min(1.0, mass[max(0, observed - lowest) :].sum()), "its exact distribution"
+            p_value, how = (
+                min(1.0, mass[max(0, observed - lowest) :].sum()),
+                "its exact distribution",
+            )
         else:
             from scipy.special import ndtr
 

@@ -35,7 +35,7 @@ def resolve_method(choice: Any) -> Method:
     needed = ("name", "test", "default_split", "supports", "bayesian")
     if lacking := [attribute for attribute in needed if not hasattr(method, attribute)]:
         raise InputError(
-            f"{choice!r} is not a method: it lacks {joined(lacking)}. Pass a name such as \"t\", "
+            f'{choice!r} is not a method: it lacks {joined(lacking)}. Pass a name such as "t", '
             "or a subclass of validity.Method that has a name and a test."
         )
     return method

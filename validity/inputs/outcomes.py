@@ -62,7 +62,7 @@ def parse_spec(spec: Any, names: list[str]) -> OutcomeSpec:
         return str(spec)
     if not isinstance(spec, OutcomeSpec):
         raise InputError(
-            f"An outcome must be a column's name or a rule such as \"age < 25\", not "
+            f'An outcome must be a column\'s name or a rule such as "age < 25", not '
             f"{type(spec).__name__}. Put the values in the data, and name that column."
         )
     if not isinstance(spec, str) or positions(spec, names) or not spec.endswith(")"):
@@ -137,7 +137,9 @@ class Outcome:
             )
         if self.kind == "binary":
             return self
-        if thin := [c for c, n in zip(self.classes, self.counts, strict=True) if 0 < n < FEWEST_IN_CLASS]:
+        if thin := [
+            c for c, n in zip(self.classes, self.counts, strict=True) if 0 < n < FEWEST_IN_CLASS
+        ]:
             raise InputError(
                 f"The outcome {self.name!r} has fewer than {FEWEST_IN_CLASS} rows in the class "
                 f"{listing(thin)}. Merge it with another class."
@@ -156,7 +158,7 @@ class Outcome:
             if (least := np.nanmin(values)) <= floor:
                 raise InputError(
                     f"The transform {self.transform!r} needs values above {floor}, but "
-                    f"{self.column!r} goes down to {least:g}. Use \"rank\", or \"log1p\" for zeros."
+                    f'{self.column!r} goes down to {least:g}. Use "rank", or "log1p" for zeros.'
                 )
             values = np.log(values) if self.transform == "log" else np.log1p(values)
         if np.nanmin(values) == np.nanmax(values):

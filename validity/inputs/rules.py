@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 
 from validity.errors import InputError, unknown
-from validity.inputs.columns import MISSING, NO_VALUE, as_number, binary, coded, labels, numbers, truth
+from validity.inputs.columns import (
+    MISSING,
+    NO_VALUE,
+    as_number,
+    binary,
+    coded,
+    labels,
+    numbers,
+    truth,
+)
 from validity.inputs.table import Table, positions
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -74,13 +83,17 @@ def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and operand in dtype.categories:
         codes = column.cat.codes.to_numpy()
-        return np.where(codes == MISSING, np.nan, codes), float(list(dtype.categories).index(operand))
+        return np.where(codes == MISSING, np.nan, codes), float(
+            list(dtype.categories).index(operand)
+        )
     values = numbers(column)
     present = values[~np.isnan(values)]
     if operand.casefold() in ("median", "mean"):
         if not present.size:
             raise InputError(f"The column {column.name!r} is empty, so it has no {operand}.")
-        return values, float(np.mean(present) if operand.casefold() == "mean" else np.median(present))
+        return values, float(
+            np.mean(present) if operand.casefold() == "mean" else np.median(present)
+        )
     cut = as_number(operand)
     if cut is None or not np.isfinite(cut):
         raise InputError(
@@ -100,7 +113,9 @@ def _items(operand: str) -> list[str]:
     if operand[0] + operand[-1] in ("()", "[]", "{}"):
         operand = operand[1:-1].strip()
     quote = "'" if operand.startswith("'") else '"'
-    items = next(csv.reader([" ".join(operand.splitlines())], quotechar=quote, skipinitialspace=True))
+    items = next(
+        csv.reader([" ".join(operand.splitlines())], quotechar=quote, skipinitialspace=True)
+    )
     return [_unquoted(item) for item in items]
 
 

@@ -118,7 +118,11 @@ def label_of(choice: Any) -> str:
     """A short name for an argument's value, with any options that are not the defaults."""
     if isinstance(choice, list | tuple):
         return ", ".join(map(label_of, choice))
-    if choice is None or type(choice).__str__ is not object.__str__ or isinstance(choice, Real | dict):
+    if (
+        choice is None
+        or type(choice).__str__ is not object.__str__
+        or isinstance(choice, Real | dict)
+    ):
         return str(choice)
     described = describe(choice)
     name = described.pop("name")

@@ -45,7 +45,10 @@ def gathered(labelled: Iterable[tuple[str, Iterable[Caution]]]) -> tuple[Caution
 
 
 def few_clusters(clusters: np.ndarray | None) -> Iterator[Caution]:
-    if clusters is not None and (count := np.count_nonzero(np.bincount(clusters))) < FEWEST_CLUSTERS:
+    if (
+        clusters is not None
+        and (count := np.count_nonzero(np.bincount(clusters))) < FEWEST_CLUSTERS
+    ):
         yield Caution(
             "few_clusters",
             f"There are {count} clusters. With under {FEWEST_CLUSTERS}, cluster-robust standard "

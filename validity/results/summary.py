@@ -32,7 +32,10 @@ class Section:
 
     def rows(self, alpha: float) -> list[list[str]]:
         return [
-            [self._cell(str(name), value, alpha) for name, value in zip(self.table.columns, row, strict=True)]
+            [
+                self._cell(str(name), value, alpha)
+                for name, value in zip(self.table.columns, row, strict=True)
+            ]
             for row in self.table.itertuples(index=False, name=None)
         ]
 

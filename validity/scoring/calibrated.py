@@ -51,7 +51,9 @@ def calibrate(sample: Sample, folds: list[Fold], calibration: Calibration) -> Ca
     _refuse_unsuited(sample, calibration)
     outcomes = sample.outcomes
     batched = [
-        o for o in outcomes if calibration.name == "platt" and o.kind == "binary" and not calibration.own
+        o
+        for o in outcomes
+        if calibration.name == "platt" and o.kind == "binary" and not calibration.own
     ]
     together = [o for o in batched if o.observation is None]
     groups = [group for group in [together, *([o] for o in batched if o not in together)] if group]

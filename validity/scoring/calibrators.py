@@ -123,7 +123,9 @@ def _fit_estimator(
     from sklearn.utils.validation import has_fit_parameter
 
     model = clone(estimator)
-    unseeded = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
+    unseeded = [
+        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+    ]
     model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
     options = {} if np.ptp(weights) == 0 else {"sample_weight": weights / weights.mean()}
     if options and not has_fit_parameter(model, "sample_weight"):

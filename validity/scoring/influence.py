@@ -31,7 +31,9 @@ def fit_influence(
     gradient = (slopes * weights[rows]) @ design[rows] / weights[rows].sum()
     calibrates = calibrated.ever_calibrates
     direction = np.linalg.lstsq(information(design, p, weights * calibrates), gradient.ravel())[0]
-    influence = (design @ direction.reshape(gradient.shape).T * (by_class(y) - p)[:, 1:]).sum(axis=1)
+    influence = (design @ direction.reshape(gradient.shape).T * (by_class(y) - p)[:, 1:]).sum(
+        axis=1
+    )
 
     evaluated_weight = len(p[rows]) if sample.weights is None else sample.weights[rows].sum()
     observation = 1.0 if outcome.observation is None else outcome.observation

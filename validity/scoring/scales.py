@@ -13,7 +13,9 @@ SCALES = ("loss", "skill")
 
 def differences(held_out: HeldOut, scale: str) -> Differences:
     """The impermissible outcome's rows less each proxy's, computed once for each scale."""
-    return held_out.once(scale, lambda: _assemble(held_out, scale, *_contrast_rows(held_out, scale)))
+    return held_out.once(
+        scale, lambda: _assemble(held_out, scale, *_contrast_rows(held_out, scale))
+    )
 
 
 def gain(first: HeldOut, second: HeldOut, scale: str) -> Differences:

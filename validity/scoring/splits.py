@@ -159,7 +159,6 @@ def _classes(outcome: Outcome, clusters: np.ndarray | None) -> tuple[np.ndarray,
 
 def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> list[Fold]:
 
-
     splitter = copy.deepcopy(splitter)
     if getattr(splitter, "random_state", 0) is None:
         splitter.random_state = int(rng.integers(2**32))
@@ -168,7 +167,9 @@ def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> l
     try:
         with warnings.catch_warnings(action="ignore"):
             pairs = splitter.split(sample.score[:, None], pattern, sample.clusters)
-            folds = [Fold(np.unique(test), np.unique(train)) for train, test in islice(pairs, most + 1)]
+            folds = [
+                Fold(np.unique(test), np.unique(train)) for train, test in islice(pairs, most + 1)
+            ]
     except (ValueError, TypeError) as error:
         raise InputError(f"The splitter {splitter!r} failed on these rows: {error}") from error
     if not 0 < len(folds) <= most:

@@ -1,7 +1,7 @@
 """A family of falsification tests, with one error rate for all of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, ClassVar
 
@@ -11,14 +11,16 @@ import pandas as pd
 from validity import limits
 from validity.errors import InputError, one_of
 from validity.falsification import prose
-from validity.falsification.analysis import Analysis, Scorer, analysis_of
-from validity.falsification.judgement import judge, verdict_cells
+from validity.falsification.analysis import Analysis, Scorer, analysis_of, observed_among
+from validity.falsification.judgement import Verdict, judge, verdict_cells
+from validity.falsification.result import FalsificationResult
+from validity.falsification.run import falsify
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import Table, as_table, distinct_list
 from validity.results.base import Result
 from validity.results.caution import Caution, gathered
-from validity.results.summary import Section, Summary, filled
+from validity.results.summary import Section, Summary, filled, p_phrase
 from validity.scoring.held_out import HeldOut
 from validity.studies.corrections import CORRECTIONS, adjusted, romano_wolf
 
@@ -44,7 +46,11 @@ class FamilyResult(Result):
         return Summary(
             "Family of falsification tests",
             prose.tally(self.table, "hypothesis", "hypotheses"),
-            (prose.question(self.settings), prose.setup(self.settings), f"Corrected by {correction}."),
+            (
+                prose.question(self.settings),
+                prose.setup(self.settings),
+                f"Corrected by {correction}.",
+            ),
             (Section("Hypotheses", filled(shown), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" The family of {len(shown)} was corrected by {correction}.",
@@ -81,7 +87,9 @@ def falsify_family(
     if analysis.method.bayesian:
         raise InputError(f'The method {name!r} gives no p-values to correct. Use method="t".')
     if joint and name != "t":
-        raise InputError(f'Romano-Wolf resamples t statistics, so it needs method="t", not {name!r}.')
+        raise InputError(
+            f'Romano-Wolf resamples t statistics, so it needs method="t", not {name!r}.'
+        )
 
     scored = (_on_shared_folds if joint else _each_alone)(
         as_table(data), analysis, scores, tested, proxies
@@ -110,6 +118,27 @@ def falsify_family(
             scores, ["", *proxies], impermissible=list(map(str, tested)), correction=correction
         ),
     )
+
+
+def as_member(
+    family: FamilyResult, position: int, data: Any, arguments: dict[str, Any]
+) -> FalsificationResult:
+    """One hypothesis in full, with a caution that gives its verdict in the family."""
+    table, row = as_table(data), family.table.iloc[position]
+    outcomes = ordered_outcomes(arguments["permissible"], arguments["impermissible"])
+    others = family.settings["impermissible"]
+    observed = observed_among(arguments.get("observed"), outcomes, others, table.names)
+    alone = falsify(table, **arguments | {"observed": observed})
+    lost = alone.verdict == Verdict.DISCRIMINANT != row["verdict"]
+    caution = Caution(
+        "uncorrected",
+        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone. Corrected for the "
+        f"family it has {p_phrase(row['p_adjusted'], family._alpha)}, and the verdict to quote is "
+        f"{prose.verdict_phrase(row['verdict'] == Verdict.DISCRIMINANT, row['clean_pass'])}.",
+        serious=lost,
+    )
+    cautions = (caution, *alone.cautions)
+    return replace(alone, cautions=cautions, clean_pass=alone.clean_pass and not lost)
 
 
 def _each_alone(

@@ -117,7 +117,9 @@ def compare_methods(
     if not rows:
         raise InputError(f"No method could run. {' '.join(dict.fromkeys(skipped.values()))}")
 
-    settings = reference.described(score, outcomes, methods={k: describe(m) for k, m in ran.items()})
+    settings = reference.described(
+        score, outcomes, methods={k: describe(m) for k, m in ran.items()}
+    )
     del settings["method"]
     settings["margin_scale"] = settings.pop("scale")
     if options.get("split") is None:
@@ -149,7 +151,9 @@ def _explained(judged: Judgement, analysis: Analysis, baseline: Differences) -> 
     if judged.passes == (p <= alpha):
         return
     own = prose.evidence_phrase(evidence.p_value, evidence.probability, alpha)
-    gap = f"{on} this gives {own}, and the t-test on the same differences gives {p_phrase(p, alpha)}."
+    gap = (
+        f"{on} this gives {own}, and the t-test on the same differences gives {p_phrase(p, alpha)}."
+    )
     if evidence.tests != "means":
         if not judged.passes:
             positive = (found.values[:, p_values.argmax()] > 0).mean()

@@ -11,7 +11,7 @@ from validity.falsification import prose
 from validity.falsification.analysis import Scorer, analysis_of
 from validity.falsification.cross_checks import calibration_caution
 from validity.falsification.data_cautions import data_cautions
-from validity.falsification.judgement import Judgement, Verdict, verdict_of, weigh
+from validity.falsification.judgement import Judgement, Verdict, weigh
 from validity.falsification.result import remarks
 from validity.inference.method import Evidence, versions_with
 from validity.inference.t import t_test

@@ -122,7 +122,9 @@ def falsify_by(
     strata = sample.groups["by"].distinct()
     limits.at_most(limits.STRATA, len(strata.values), f"strata in {by!r}", "Merge or bin them.")
     if len(strata.values) < 2:
-        raise InputError(f"The column {by!r} has a single stratum, {strata.values[0]!r}. Use falsify.")
+        raise InputError(
+            f"The column {by!r} has a single stratum, {strata.values[0]!r}. Use falsify."
+        )
 
     members = dict(zip(map(str, strata.values), strata.members(), strict=True))
     scored, reasons = _score_each(sample, members, analysis)
@@ -168,7 +170,9 @@ def _score_each(
     scored, reasons = {}, {}
     for name, rows in members.items():
         try:
-            held_out = Scorer(replace(sample.of_rows(rows), cautions=()).prepared()).held_out(analysis)
+            held_out = Scorer(replace(sample.of_rows(rows), cautions=()).prepared()).held_out(
+                analysis
+            )
             found = differences(held_out, analysis.scale)
             if pooled:
                 likelihood_of(found, distinct_columns([found])[0])

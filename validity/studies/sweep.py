@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar
 
@@ -11,10 +11,10 @@ import pandas as pd
 from validity import limits
 from validity.errors import InputError, one_of, reason
 from validity.falsification import prose
-from validity.falsification.analysis import DEFAULTS, Analysis, Scorer, analysis_of, columns_named
+from validity.falsification.analysis import DEFAULTS, Analysis, Scorer, analysis_of, specs_named
 from validity.falsification.judgement import Verdict, judge
 from validity.inference.method import versions_with
-from validity.inputs.outcomes import OutcomeSpec, parse_spec
+from validity.inputs.outcomes import OutcomeSpec, parse_spec, source_column
 from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import Table, as_list, as_table
 from validity.results.base import Result, label_of
@@ -61,7 +61,9 @@ class MultiverseResult(Result):
         if self.most_influential is not None:
             moved = f"The choice of {self.most_influential} moves the verdict most."
         sections = [
-            Section("Influence", self.influence, "How often that choice alone changes the verdict."),
+            Section(
+                "Influence", self.influence, "How often that choice alone changes the verdict."
+            ),
             Section("Choices", self.choices),
         ]
         if len(ran) <= _MOST_SHOWN:
@@ -104,11 +106,12 @@ def multiverse(
     """
     analysis, table, workers = analysis_of(options), as_table(data), Workers(n_jobs, scheduler)
     outcomes = ordered_outcomes(permissible, impermissible)
-    grid = _default_grid(analysis, outcomes, table) if vary is None else _checked(vary)
+    grid = _default_grid(analysis, outcomes, table) if vary is None else checked_grid(vary)
     base = {"score": score, "permissible": outcomes[1:], "impermissible": outcomes[0]} | options
     places = pd.DataFrame(product(*(range(len(v)) for v in grid.values())), columns=list(grid))
     points = [
-        base | {key: grid[key][i] for key, i in place.items()} for place in places.to_dict("records")
+        base | {key: grid[key][i] for key, i in place.items()}
+        for place in places.to_dict("records")
     ]
     rows = _run(table, points, places, workers)
     if all(row["reason"] for row in rows):
@@ -142,7 +145,9 @@ def multiverse(
             *{c: None for row in rows for c in row.get("dropped", ())},
         ),
         settings=analysis.described(score, outcomes, vary=labels),
-        versions=versions_with(*{row["method"].name: row["method"] for row in rows if "method" in row}.values()),
+        versions=versions_with(
+            *{row["method"].name: row["method"] for row in rows if "method" in row}.values()
+        ),
     )
 
 
@@ -161,7 +166,7 @@ def _default_grid(analysis: Analysis, outcomes: list[Any], table: Table) -> dict
     return grid
 
 
-def _checked(vary: Any) -> dict[str, list[Any]]:
+def checked_grid(vary: Any) -> dict[str, list[Any]]:
     if not isinstance(vary, Mapping) or not vary:
         raise InputError('`vary` is empty or not a mapping. Give, say, {"loss": ["log", "brier"]}.')
     for key, values in vary.items():
@@ -187,7 +192,7 @@ def _run(table: Table, points: list[Point], places: pd.DataFrame, workers: Worke
     shared = places.drop(columns=list(_AFTER_CALIBRATION), errors="ignore").to_numpy()
     for i, point in enumerate(points):
         try:
-            needed |= dict.fromkeys(columns_named(point, table.names))
+            needed |= dict.fromkeys(source_column(s, table.names) for s in specs_named(point))
             groups.setdefault(tuple(shared[i]), []).append(i)
         except InputError as error:
             rows[i] = _not_run(error)

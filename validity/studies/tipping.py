@@ -170,7 +170,11 @@ def selection_sensitivity(
     if str(outcome) not in names + columns:
         raise unknown("outcome", str(outcome), names)
     k = (names + columns).index(str(outcome)) % len(names)
-    shown = None if ratios is None else [finite_number("A ratio", r) for r in distinct_list(ratios, "ratios")]
+    shown = (
+        None
+        if ratios is None
+        else [finite_number("A ratio", r) for r in distinct_list(ratios, "ratios")]
+    )
     if shown is not None and min(shown) <= 0:
         raise InputError(f"Every ratio must be above 0, not {min(shown):g}.")
     sample = analysis.read(table, [score], outcomes, may_be_missing=names[k]).prepared()

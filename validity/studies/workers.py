@@ -30,7 +30,10 @@ class Workers:
     ) -> Iterator[tuple[int, Any]]:
         """Each task's position and `work(shared, task)`, as they finish."""
         start = self._on_joblib if self.scheduler is None else self._on_dask
-        with progress(label, len(tasks)) as advance, closing(start(work, shared, tasks)) as finished:
+        with (
+            progress(label, len(tasks)) as advance,
+            closing(start(work, shared, tasks)) as finished,
+        ):
             for item in finished:
                 yield item
                 advance(1)
@@ -43,7 +46,9 @@ class Workers:
 
     def _on_dask(self, work: Work, shared: Any, tasks: Sequence[Any]) -> Finished:
         if find_spec("distributed") is None:
-            raise InputError('A scheduler needs Dask. Run: pip install "discriminant-validity[dask]".')
+            raise InputError(
+                'A scheduler needs Dask. Run: pip install "discriminant-validity[dask]".'
+            )
         from distributed import Client, as_completed
 
         with ExitStack() as stack:

@@ -61,7 +61,9 @@ def sample_posterior(
 ) -> Chains:
     rotated = likelihood.rotated(c)
     data = {name: rotated[name] for name in _DATA}
-    chains = backend.sample("one analysis", collapsed_model, data, int(rng.integers(2**63)), **options)
+    chains = backend.sample(
+        "one analysis", collapsed_model, data, int(rng.integers(2**63)), **options
+    )
     tau, kappa = chains.variables["tau"], chains.variables["kappa"]
     between, within = tau[..., None] ** 2, kappa[..., None] * data["variances"]
     total = between + within

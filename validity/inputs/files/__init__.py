@@ -21,7 +21,17 @@ _READERS = {
     ".sav": typed.read_labelled,
     ".zsav": typed.read_labelled,
 }
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".rds", ".rdata", ".sas7bdat", ".pkl")
+_OTHER_FORMATS = (
+    ".xls",
+    ".xlsb",
+    ".ods",
+    ".numbers",
+    ".json",
+    ".rds",
+    ".rdata",
+    ".sas7bdat",
+    ".pkl",
+)
 
 
 def read_table(

@@ -14,7 +14,9 @@ _PROBE = 1_000
 _ID = r"^(0[0-9xX]\w*|\d{16,})$"
 
 
-def frame(names: list[str], columns: list[Any], request: Request, continental: bool) -> pd.DataFrame:
+def frame(
+    names: list[str], columns: list[Any], request: Request, continental: bool
+) -> pd.DataFrame:
     """A table from Arrow text columns. `continental` says that a point may mark thousands."""
     typed = [_typed(n, c, request, continental) for n, c in zip(names, columns, strict=True)]
     kept = [i for i, name in enumerate(names) if name or typed[i].null_count < len(typed[i])]
@@ -69,7 +71,9 @@ def _with_points(name: str, cells: Any, request: Request) -> Any:
     decimal, thousands = request.decimal_mark, request.thousands
     if thousands is not None:
         marks = "[ \u00a0\u202f]" if thousands == " " else re.escape(thousands)
-        if _all_match(cells, rf"^[+-]?(\d+|[1-9]\d{{0,2}}({marks}\d{{3}})+)?([{decimal or '.,'}]\d+)?$"):
+        if _all_match(
+            cells, rf"^[+-]?(\d+|[1-9]\d{{0,2}}({marks}\d{{3}})+)?([{decimal or '.,'}]\d+)?$"
+        ):
             cells = pc.replace_substring_regex(cells, marks, "")
     pointed = pc.any(pc.match_substring(cells, ".")).as_py()
     if decimal == "," and pointed and _all_match(cells, r"^[-+\d.,]+$"):

@@ -57,7 +57,12 @@ def _zip_member(path: Path) -> Any:
 
 
 def _text(path: Path, encoding: str | None) -> str:
-    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _zip_member}
+    openers: dict[str, Any] = {
+        ".gz": gzip.open,
+        ".bz2": bz2.open,
+        ".xz": lzma.open,
+        ".zip": _zip_member,
+    }
     limits.at_most(limits.FILE_BYTES, path.stat().st_size, "bytes in the file", _TOO_LARGE)
     raw = bytearray()
     with openers.get(path.suffix.lower(), lambda p: p.open("rb"))(path) as file:
@@ -70,7 +75,9 @@ def _text(path: Path, encoding: str | None) -> str:
     except (UnicodeError, LookupError) as error:
         raise InputError(f"Cannot decode {path.name!r}: {error}. {remedy}") from error
     if "\0" in text:
-        raise InputError(f"{path.name!r} has null bytes, so it is not {encoding or 'UTF-8'} text. {remedy}")
+        raise InputError(
+            f"{path.name!r} has null bytes, so it is not {encoding or 'UTF-8'} text. {remedy}"
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -105,7 +112,9 @@ def _separator(text: str, request: Request) -> str:
             fits[separator] = (named, widths.total(), max(widths.values()))
     best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
-        raise InputError(f"The separator could be any of {listing(best)}. Name it with --separator.")
+        raise InputError(
+            f"The separator could be any of {listing(best)}. Name it with --separator."
+        )
     return best[0] if best else ","
 
 
@@ -125,7 +134,9 @@ def _parsed(body: str, separator: str, width: int, chosen: list[int]) -> list[An
     ).columns
 
 
-def _if_even(body: str, lines: int, separator: str, width: int, chosen: list[int]) -> list[Any] | None:
+def _if_even(
+    body: str, lines: int, separator: str, width: int, chosen: list[int]
+) -> list[Any] | None:
     """The columns, if each line is one row of the header's width, and none may be blank."""
     import pyarrow as pa
     import pyarrow.compute as pc

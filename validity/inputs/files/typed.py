@@ -30,7 +30,9 @@ def read_labelled(path: Path, request: Request) -> pd.DataFrame:
     reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     _, about = reader(path, metadataonly=True, encoding=request.encoding)
     columns = _wanted(about.column_names, about.number_rows, request)
-    table = pd.DataFrame(reader(path, usecols=columns, encoding=request.encoding)[0]).infer_objects()
+    table = pd.DataFrame(
+        reader(path, usecols=columns, encoding=request.encoding)[0]
+    ).infer_objects()
     codes = {}
     for name in table.columns:
         column, labels = table[name], about.variable_value_labels.get(name, {})

@@ -21,11 +21,15 @@ def read(path: Path, request: Request) -> pd.DataFrame:
         size = sum(member.file_size for member in archive.infolist())
     limits.at_most(limits.FILE_BYTES, size, "bytes in the workbook, unpacked", "Save it as CSV.")
     with path.open("rb") as file:
-        sheets = {s.title: s for s in load_workbook(file, read_only=True, data_only=True).worksheets}
+        sheets = {
+            s.title: s for s in load_workbook(file, read_only=True, data_only=True).worksheets
+        }
         for sheet in sheets.values():
             sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
         heads = {
-            name: [_texts(row, request) for row in sheet.iter_rows(max_row=HEAD_ROWS, values_only=True)]
+            name: [
+                _texts(row, request) for row in sheet.iter_rows(max_row=HEAD_ROWS, values_only=True)
+            ]
             for name, sheet in sheets.items()
         }
         name = _sheet(sheets, heads, request)
@@ -61,5 +65,7 @@ def _sheet(sheets: dict[str, Any], heads: dict[str, list[list[str]]], request: R
     used = [name for name in names if any(map(any, heads[name]))]
     fitting = [name for name in used if any(map(request.answered_by, heads[name]))] or used
     if len(fitting) > 1:
-        raise InputError(f"The table could be on any of the sheets {listing(fitting)}. Choose one with --sheet.")
+        raise InputError(
+            f"The table could be on any of the sheets {listing(fitting)}. Choose one with --sheet."
+        )
     return (fitting or names)[0]

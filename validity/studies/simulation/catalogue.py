@@ -55,7 +55,11 @@ def _constant_score(n: int, rng: np.random.Generator) -> Rows:
 
 def _twins(outcome: Callable[[np.ndarray, Any], np.ndarray], n: int, rng: Any) -> Rows:
     score = rng.standard_normal(n)
-    return {"score": score, "impermissible": outcome(score, rng), "permissible": outcome(score, rng)}
+    return {
+        "score": score,
+        "impermissible": outcome(score, rng),
+        "permissible": outcome(score, rng),
+    }
 
 
 def _normal(score: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -28,10 +28,17 @@ from validity.studies.simulation.truth import Truths
 from validity.studies.workers import Workers
 
 _KEYS = ["scenario", "n", "method", "scale"]
-_MEASURES = [f"{m}{e}" for m in ("pass_rate", "clean_pass_rate", "bias", "coverage") for e in ("", "_error")]
+_MEASURES = [
+    f"{m}{e}" for m in ("pass_rate", "clean_pass_rate", "bias", "coverage") for e in ("", "_error")
+]
 # Slopes given to four decimals leave a true contrast of about this size where 0 is meant.
 _NEGLIGIBLE = 1e-4
 _MOST_REASONS = 5
+
+
+def most_passes(alpha: Any, replicates: Any) -> Any:
+    """The highest pass rate that counts as holding alpha: three Monte Carlo errors above it."""
+    return alpha + 3 * (alpha * (1 - alpha) / replicates) ** 0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -57,7 +64,7 @@ class SimulationResult(Result):
     def _summary(self) -> Summary:
         ran, settings = self.table[self.table["reason"] == ""], self.settings
         nulls = ran[ran["null"]]
-        limit = nulls["alpha"] + 3 * (nulls["alpha"] * (1 - nulls["alpha"]) / nulls["replicates"]) ** 0.5
+        limit = most_passes(nulls["alpha"], nulls["replicates"])
         headline = "No row is a null, so each pass rate is a power."
         if len(nulls):
             headline = (
@@ -68,7 +75,9 @@ class SimulationResult(Result):
             f"{counted(settings['replicates'], 'data set')} for each scenario and size, at alpha = "
             f"{self._alpha:g}, with seed {settings['seed']}"
         )
-        short = {f"{m}_error": "error" for m in ("pass_rate", "clean_pass_rate", "bias", "coverage")}
+        short = {
+            f"{m}_error": "error" for m in ("pass_rate", "clean_pass_rate", "bias", "coverage")
+        }
         rates = ran[[*_KEYS, "null", *_MEASURES[:4], "failed"]]
         estimates = ran[[*_KEYS, "truth", *_MEASURES[4:]]]
         note = "Each error is the Monte Carlo error of the column before it."
@@ -120,7 +129,11 @@ def simulate(
     found = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
     sizes = [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
     replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
-    scales = None if scale is None else [one_of("scale", s, SCALES) for s in distinct_list(scale, "scale")]
+    scales = (
+        None
+        if scale is None
+        else [one_of("scale", s, SCALES) for s in distinct_list(scale, "scale")]
+    )
     options = options | {"seed": checked_seed(seed)}
     alpha = analysis_of(options).alpha
 
@@ -154,7 +167,10 @@ def simulate(
         caution_rates=pd.DataFrame(raised, columns=[*_KEYS, "code", "share"]),
         cautions=tuple(_cautions(table, failed)),
         settings=plain(
-            {key: v if isinstance(v, int | float | None) else label_of(v) for key, v in options.items()}
+            {
+                key: v if isinstance(v, int | float | None) else label_of(v)
+                for key, v in options.items()
+            }
             | {
                 "scenarios": [scenario.name for scenario in found],
                 "methods": {label: describe(method) for label, method in resolved.items()},
@@ -173,10 +189,14 @@ def _cells(
 ) -> Iterator[tuple[dict[str, Any], Cell | None]]:
     """The start of each row of the table, with its cell if the method applies."""
     truths = Truths(scenario)
-    for (label, method), scale in product(methods.items(), scales or [scenario.options.get("scale", "loss")]):
+    for (label, method), scale in product(
+        methods.items(), scales or [scenario.options.get("scale", "loss")]
+    ):
         row = {"method": label, "scale": scale, "null": False, "replicates": 0, "failed": 0}
         try:
-            analysis = analysis_of({**scenario.options, **options, "method": method, "scale": scale})
+            analysis = analysis_of(
+                {**scenario.options, **options, "method": method, "scale": scale}
+            )
             truth, error = truths.of(analysis)
         except InputError as refusal:
             yield row | {"reason": str(refusal)}, None

@@ -90,7 +90,8 @@ class PowerResult(Result):
             (Section("Power by size", filled(self.table), "The errors are Monte Carlo errors."),),
             f"We simulated {design}, in validity {self.versions['validity']} with seed "
             f"{settings['seed']}."
-            + " The sample size comes from a probit fit of the passes on √n." * (target is not None),
+            + " The sample size comes from a probit fit of the passes on √n."
+            * (target is not None),
             "Power is the chance of a pass, and holds only for data like those simulated.",
         )
 
@@ -175,7 +176,9 @@ def power(
     table = pd.concat([runs[size].table for size in sorted(runs)], ignore_index=True)
     table = table[list(_COLUMNS)].rename(columns=_COLUMNS)
     for side, sign in (("pilot_lower", -1), ("pilot_upper", 1)):
-        table[side] = [math.nan if pilot is None else pilot.power(size, sign) for size in table["n"]]
+        table[side] = [
+            math.nan if pilot is None else pilot.power(size, sign) for size in table["n"]
+        ]
     more = {"target": target, "replicates": replicates, "max_n": max_n, "n": sizes}
     more["scenario"] = scenario.name if pilot is None else None
     return PowerResult(

@@ -76,7 +76,9 @@ class Experiment:
             for c in self.cells
         ]
         probes = [
-            j if isinstance(j, str) else {k: f"{v:.9g}" for k, v in j.row().items() if isinstance(v, float)}
+            j
+            if isinstance(j, str)
+            else {k: f"{v:.9g}" for k, v in j.row().items() if isinstance(v, float)}
             for number in range(3)
             for j in self.replicate(number)
         ]

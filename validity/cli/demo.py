@@ -1,0 +1,50 @@
+"""Two scores on real data: one that passes only through base rates, and one that passes cleanly."""
+
+from collections.abc import Callable
+from typing import Any
+
+import validity as v
+from validity.cli.options import Json, Output, Report
+from validity.cli.runner import as_json, check, command
+from validity.results.base import Result
+from validity.results.display import wrap
+
+_QUESTION: dict[str, Any] = {
+    "permissible": ["poor_health", "physlm > 0.5"],
+    "impermissible": "free_care",
+}
+_STEPS: dict[str, tuple[str, Callable[..., Result], str]] = {
+    "visits": (
+        "In the RAND Health Insurance Experiment, some families were given free care. A score of "
+        "medical need should predict poor health and physical limitation, and should not predict "
+        "who got free care. The first score is a model of doctor visits, which people make more "
+        "often when they are free. (The rows are person-years with no id to cluster by, so all "
+        "these intervals are too narrow.)",
+        v.falsify,
+        "predicted_visits",
+    ),
+    "diseases": (
+        "The second score is an index of chronic disease. Compare the skills: the share of each "
+        "outcome's uncertainty that the score removes.",
+        v.falsify,
+        "disea",
+    ),
+    "methods": ("Last, every method on the first score.", v.compare_methods, "predicted_visits"),
+}
+
+
+@command
+def demo(report: Report = None, json: Json = False) -> None:
+    """Audit two scores of the RAND Health Insurance Experiment. It needs no download."""
+    check(Output(report=report))
+    data, results = v.datasets.rand(), {}
+    for name, (introduction, function, score) in _STEPS.items():
+        if not json:
+            print(wrap(introduction, "# ", "# "), end="\n\n", flush=True)
+        results[name] = function(data, score=score, **_QUESTION)
+        if not json:
+            print(results[name], end="\n\n", flush=True)
+    if json:
+        print(as_json({name: result.to_dict() for name, result in results.items()}))
+    if report is not None:
+        v.report(list(results.values()), report)

@@ -1,0 +1,207 @@
+"""The commands that run falsification tests on a file."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+import validity as v
+from validity.cli.options import (
+    Design,
+    File,
+    Gate,
+    Impermissible,
+    Methods,
+    OneMethod,
+    Output,
+    Permissible,
+    Reading,
+    Running,
+    Score,
+    Scores,
+    Scoring,
+    Tuning,
+    given,
+    pair,
+    value_of,
+)
+from validity.cli.runner import analyse, command
+from validity.plans.words import arguments_from, tuned_methods
+from validity.studies.corrections import CORRECTIONS
+from validity.studies.sweep import checked_grid
+
+
+@dataclass
+class Question:
+    score: Score
+    permissible: Permissible
+    impermissible: Impermissible
+
+    def arguments(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@command
+def falsify(
+    file: File,
+    question: Question,
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    gate: Gate = False,
+) -> None:
+    """Test whether a score predicts every permissible proxy better than an impermissible outcome."""
+    analyse(v.falsify, file, reading, output, question, method, scoring, design, gate=gate)
+
+
+@command
+def falsify_family(
+    file: File,
+    score: Scores,
+    permissible: Permissible,
+    impermissible: Annotated[list[str], Option(help="Repeat it, in the order of testing.")],
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    correction: Annotated[str, Option(help=f"{', '.join(CORRECTIONS)}.")] = "holm",
+    gate: Gate = False,
+) -> None:
+    """Test several impermissible outcomes or scores, and correct for their number."""
+    own = given(score=score, permissible=permissible, impermissible=impermissible)
+    own["correction"] = correction
+    analyse(v.falsify_family, file, reading, output, method, scoring, design, gate=gate, **own)
+
+
+@command
+def falsify_by(
+    file: File,
+    by: Annotated[str, Option(help="The column of strata.")],
+    question: Question,
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    gate: Gate = False,
+) -> None:
+    """Give a verdict for each site, school or year."""
+    analyse(
+        v.falsify_by, file, reading, output, question, method, scoring, design, gate=gate, by=by
+    )
+
+
+@command
+def compare_methods(
+    file: File,
+    question: Question,
+    tuning: Tuning,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    method: Methods = None,
+) -> None:
+    """Run every method on both scales, and explain where they disagree."""
+    methods = tuned_methods(method, tuning.options())
+    analyse(v.compare_methods, file, reading, output, question, scoring, design, methods=methods)
+
+
+@command
+def compare_scores(
+    file: File,
+    score: Annotated[list[str], Option(help="Twice: the score to beat, then the candidate.")],
+    permissible: Permissible,
+    impermissible: Impermissible,
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    gate: Gate = False,
+) -> None:
+    """Test whether a second score is more discriminant than a first."""
+    own = given(scores=score, permissible=permissible, impermissible=impermissible)
+    analyse(v.compare_scores, file, reading, output, method, scoring, design, gate=gate, **own)
+
+
+@command
+def negative_control(
+    file: File,
+    score: Score,
+    permissible: Permissible,
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+) -> None:
+    """Treat each permissible proxy as impermissible, against each other one."""
+    own = given(score=score, permissible=permissible)
+    analyse(v.negative_control, file, reading, output, method, scoring, design, **own)
+
+
+@command
+def multiverse(
+    file: File,
+    question: Question,
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    running: Running,
+    reading: Reading,
+    output: Output,
+    vary: Annotated[
+        list[str] | None,
+        Option(help="NAME=VALUES, as in loss=log,brier. Repeat it. Give outcomes one at a time."),
+    ] = None,
+) -> None:
+    """Run a grid of analysis choices, to see whether the verdict hangs on one."""
+    groups = (question, method, scoring, design, running)
+    analyse(v.multiverse, file, reading, output, *groups, vary=_grid(vary) if vary else None)
+
+
+def _grid(texts: list[str]) -> dict[str, list[Any]]:
+    grid: dict[str, list[Any]] = {}
+    for key, text in (pair("--vary", text) for text in texts):
+        values = value_of(text)
+        if not isinstance(values, list):
+            # A rule may have commas of its own.
+            whole = key in ("score", "permissible", "impermissible")
+            values = [text] if whole else [value_of(item.strip()) for item in text.split(",")]
+        grid.setdefault(key, []).extend(values)
+    return checked_grid(arguments_from({"vary": grid})["vary"])
+
+
+@command
+def tipping_point(
+    file: File,
+    question: Question,
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+) -> None:
+    """Find the largest margin at which the score still passes."""
+    analyse(v.tipping_point, file, reading, output, question, method, scoring, design)
+
+
+@command
+def selection_sensitivity(
+    file: File,
+    question: Question,
+    outcome: Annotated[str, Option(help="The outcome that is missing where it was not seen.")],
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    ratio: Annotated[list[float] | None, Option(help="A ratio to tabulate. Repeat it.")] = None,
+) -> None:
+    """Find how much worse the unseen rows' loss must be to overturn a pass."""
+    groups, own = (question, method, scoring, design), given(outcome=outcome, ratios=ratio)
+    analyse(v.selection_sensitivity, file, reading, output, *groups, **own)

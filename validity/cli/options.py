@@ -1,0 +1,162 @@
+"""The options that commands share, in groups. An option that is not given is `None`."""
+
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from validity.errors import InputError
+from validity.plans.words import arguments_from
+
+_OUTCOME = 'a binary column, a rule such as "age < 25", continuous(COL), log(COL), rank(COL) or categorical(COL)'
+
+File = Annotated[Path, Argument(help="A CSV, TSV, Excel, Parquet, Stata or SPSS file.")]
+Score = Annotated[str, Option(help="The column that holds the score.")]
+Scores = Annotated[list[str], Option(help="A column of scores. Repeat it for several.")]
+Permissible = Annotated[
+    list[str], Option(help=f"What the score should predict: {_OUTCOME}. Repeat it for several.")
+]
+Impermissible = Annotated[str, Option(help="The outcome that the score should not predict.")]
+Gate = Annotated[
+    bool, Option("--require-discriminant", help="Exit with 1 unless the result is a clean pass.")
+]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def value_of(text: str) -> Any:
+    """A number, a boolean, a list or a table as TOML writes it, or else the text itself."""
+    try:
+        return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return text
+
+
+def pair(option: str, text: str, at_last: bool = False) -> tuple[str, str]:
+    key, sign, value = text.rpartition("=") if at_last else text.partition("=")
+    if not (key.strip() and sign and value.strip()):
+        raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
+    return key.strip(), value.strip()
+
+
+def _in(panel: str) -> Any:
+    return lambda text, *names: Option(*names, help=text, rich_help_panel=panel, show_default=False)
+
+
+_file, _design, _scoring = _in("Reading the file"), _in("Design"), _in("Scoring")
+_method, _output, _running = _in("Method"), _in("Output"), _in("Running")
+
+
+@dataclass
+class Reading:
+    sheet: Annotated[str | None, _file("A workbook's sheet, by name or number.")] = None
+    encoding: Annotated[str | None, _file("A text file's encoding, if not UTF-8.")] = None
+    separator: Annotated[str | None, _file("One character, or 'tab'.")] = None
+    decimal: Annotated[str | None, _file("The decimal mark: '.' or ','.")] = None
+    thousands: Annotated[str | None, _file("The mark between thousands.")] = None
+    header_row: Annotated[int | None, _file("The header's row, counted from 1.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return given(**asdict(self))
+
+
+@dataclass
+class Design:
+    alpha: Annotated[float | None, _design("The level of tests. Default: 0.05.")] = None
+    cluster: Annotated[str | None, _design("A column whose rows are dependent.")] = None
+    weights: Annotated[str | None, _design("A column of sampling weights.")] = None
+    missing: Annotated[str | None, _design("raise (default), or drop incomplete rows.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return given(**asdict(self))
+
+
+@dataclass
+class Scoring:
+    scale: Annotated[str | None, _scoring("loss (default) or skill.")] = None
+    loss: Annotated[str | None, _scoring("log (default), brier or a plug-in.")] = None
+    calibration: Annotated[
+        str | None, _scoring("platt (default), isotonic, spline, none or a plug-in.")
+    ] = None
+    folds: Annotated[int | None, _scoring("Cross-fit with this many folds. Default: 5.")] = None
+    repeats: Annotated[int | None, _scoring("Average over this many cross-fits.")] = None
+    calibration_share: Annotated[
+        float | None, _scoring("Calibrate on this share, and evaluate the rest.")
+    ] = None
+    split: Annotated[str | None, _scoring("A column or rule, true in the rows that calibrate.")] = (
+        None
+    )
+    margin: Annotated[float | None, _scoring("How far above 0 every contrast must be.")] = None
+    observed: Annotated[
+        list[str] | None, _design("OUTCOME=COLUMN: each row's probability of being seen.")
+    ] = None
+    seed: Annotated[int | None, _scoring("Fixes splits and sampling. Default: 0.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        words = given(**asdict(self))
+        shape = {
+            key: words.pop(key) for key in ("folds", "repeats", "calibration_share") if key in words
+        }
+        if shape and "split" in words:
+            raise InputError("--split is your own split, so it takes no folds, repeats or share.")
+        if self.observed:
+            words["observed"] = dict(pair("--observed", text, True) for text in self.observed)
+        return arguments_from(words | ({"split": shape} if shape else {}))
+
+
+@dataclass
+class Tuning:
+    resamples: Annotated[int | None, _method("Permutations, or bootstrap resamples.")] = None
+    draws: Annotated[int | None, _method("Posterior draws.")] = None
+    chains: Annotated[int | None, _method("The sampler's chains.")] = None
+    prior_scale: Annotated[float | None, _method("The scale of the priors.")] = None
+    method_option: Annotated[list[str] | None, _method("NAME=VALUE, as in null=exact.")] = None
+
+    def options(self) -> dict[str, Any]:
+        options = given(**asdict(self))
+        pairs = (pair("--method-option", text) for text in options.pop("method_option", ()))
+        return options | {key: value_of(value) for key, value in pairs}
+
+
+_METHODS = "t, published, wilcoxon, rank, bootstrap, bayes-bootstrap, bayes or a plug-in"
+Methods = Annotated[list[str] | None, _method(f"{_METHODS}. Repeat it for several.")]
+
+
+@dataclass
+class OneMethod(Tuning):
+    method: Annotated[str, _method(f"{_METHODS}. Default: t.")] = "t"
+
+    def arguments(self) -> dict[str, Any]:
+        options = self.options()
+        return arguments_from({"method": {"name": options.pop("method")} | options})
+
+
+@dataclass
+class Running:
+    n_jobs: Annotated[int | None, _running("The number of workers, or -1 for every core.")] = None
+    scheduler: Annotated[str | None, _running("The address of a Dask scheduler.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return given(**asdict(self))
+
+
+@dataclass
+class Simulating(Running):
+    replicates: Annotated[int | None, _running("Data sets of each size. Default: 1000.")] = None
+    resume: Annotated[Path | None, _running("A folder that keeps finished batches.")] = None
+
+
+Json = Annotated[bool, _output("Print JSON in place of text.", "--json")]
+Report = Annotated[Path | None, _output("Write a report: a .html, .md or .tex file.")]
+
+
+@dataclass
+class Output:
+    json: Json = False
+    report: Report = None
+    save: Annotated[Path | None, _output("Save the result, for validity show or load.")] = None
+    save_rows: Annotated[bool, _output("Save the per-row differences too.", "--save-rows")] = False

@@ -1,0 +1,64 @@
+"""The commands for plans and saved results."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from validity.atomic import write_whole
+from validity.cli.options import Gate, Json, Output, Reading, Report
+from validity.cli.runner import as_json, check, command, deliver, require_clean_pass
+from validity.errors import InputError
+from validity.inputs.files import read_table
+from validity.output.storage import load
+from validity.plans import carry_out
+from validity.plans.template import template
+from validity.results.summary import printable
+
+
+@command
+def init(
+    file: Annotated[Path, Argument(help="A data file to write a plan beside, or a new PLAN.toml.")],
+    reading: Reading,
+) -> None:
+    """Write a commented plan to start from."""
+    plan, options = file.with_name(file.name.partition(".")[0] + ".toml"), reading.arguments()
+    if file.suffix.lower() == ".toml":
+        plan, text = file, template({"path": "DATA.csv"} | options)
+    else:
+        text = template({"path": file.name} | options, list(read_table(file, **options).columns))
+    if plan.exists():
+        raise InputError(f"{str(plan)!r} exists already. Move it, or name a new PLAN.toml.")
+    write_whole(plan, text.encode(errors="replace"))
+    print(printable(f"Wrote {plan}. Fill it in, then give it to validity run."))
+
+
+@command
+def run(
+    plan: Annotated[Path, Argument(help="A TOML plan.")],
+    folder: Annotated[
+        Path | None, Option(help="Where to write, if not where the plan says.")
+    ] = None,
+    report: Report = None,
+    json: Json = False,
+    gate: Gate = False,
+) -> None:
+    """Run a pre-specified plan, and write its results and report."""
+    results, folder, report = carry_out(plan, folder, report)
+    if json:
+        print(as_json({name: result.to_dict() for name, result in results.items()}))
+    else:
+        print(
+            *(r for name, r in results.items() if not name.startswith("hypothesis-")), sep="\n\n\n"
+        )
+    print(printable(f"Saved the results in {folder}, and the report as {report}."), file=sys.stderr)
+    if gate:
+        require_clean_pass(results.get("hypotheses"))
+
+
+@command
+def show(file: Annotated[Path, Argument(help="A saved result.")], output: Output) -> None:
+    """Print a saved result, or write its report."""
+    check(output, file)
+    deliver(load(file), output)

@@ -1,0 +1,109 @@
+"""What every command does around its function: parse, read the file, print and write."""
+
+import functools
+import inspect
+import json
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from validity.cli.options import Output, Reading
+from validity.errors import InputError
+from validity.output.reports import report, writer_for
+from validity.output.storage import save
+from validity.plans.source import read_for, refuse_overwriting
+from validity.results.base import Result
+from validity.results.summary import printable
+
+app = typer.Typer(
+    name="validity",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register a command. A parameter whose type is a dataclass stands for that group's options."""
+    parameters = inspect.signature(function).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [q for p in parameters for q in (members[p.name].values() if p.name in groups else [p])]
+
+    @functools.wraps(function)
+    def run(**values: Any) -> None:
+        built = {name: groups[name](**{k: values.pop(k) for k in members[name]}) for name in groups}
+        try:
+            function(**values, **built)
+        except InputError as error:
+            print(f"Error: {printable(error)}", file=sys.stderr)
+            raise typer.Exit(2) from None
+
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    return app.command(function.__name__.replace("_", "-"))(run)
+
+
+def analyse(
+    function: Callable[..., Result],
+    file: Path,
+    reading: Reading,
+    output: Output,
+    *groups: Any,
+    gate: bool = False,
+    **arguments: Any,
+) -> None:
+    """Call the function on the file, with these arguments and those of the groups."""
+    arguments = merged(*groups) | arguments
+    check(output, file)
+    data, stamp = read_for(file, [arguments], reading.arguments())
+    result = stamped(function(data, **arguments), stamp)
+    deliver(result, output)
+    if gate:
+        require_clean_pass(result)
+
+
+def merged(*groups: Any) -> dict[str, Any]:
+    return {key: value for group in groups for key, value in group.arguments().items()}
+
+
+def check(output: Output, *inputs: Path) -> None:
+    """Refuse a bad output path before the work, and not after it."""
+    refuse_overwriting(filter(None, [output.report, output.save]), inputs)
+    if output.report is not None:
+        writer_for(output.report)
+    if output.save_rows and output.save is None:
+        raise InputError("--save-rows needs --save, with the file to write.")
+
+
+def stamped(result: Result, stamp: dict[str, str]) -> Result:
+    return replace(result, source=stamp | {"command": shlex.join(["validity", *sys.argv[1:]])})
+
+
+def deliver(result: Result, output: Output) -> None:
+    # The files come first, so that a reader who closes the pipe early does not lose them.
+    try:
+        if output.save is not None:
+            save(result, output.save, rows=output.save_rows)
+        if output.report is not None:
+            report(result, output.report)
+    finally:
+        print(as_json(result.to_dict()) if output.json else result)
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False)
+
+
+def require_clean_pass(result: Result | None) -> None:
+    if not getattr(result, "clean_pass", False):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Plots, reports and saved results. Nothing here computes a statistic."""

@@ -1,0 +1,130 @@
+"""The plots of one falsification test, and of a posterior."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity.output.plots import marks
+from validity.output.plots.marks import Plot
+
+
+def zero_and_margin(result: Any, line: Any) -> None:
+    marks.reference(line, 0)
+    if result.settings["margin"]:
+        marks.reference(line, result.settings["margin"], dashed=False)
+
+
+def _contrasts(result: Any, ax: Any) -> None:
+    table = result.table.assign(test=result.table["scale"] + " scale, " + result.table["method"])
+    marks.dodged_forest(ax, table, "permissible", "test")
+    zero_and_margin(result, ax.axvline)
+    ax.set_xlabel(marks.interval_label("Contrast", result))
+
+
+def _differences(result: Any, ax: Any) -> None:
+    table = result.binned["histograms"]
+    for _, rows, look in marks.by_group(table, "permissible"):
+        edges = np.append(rows["left"], rows["right"].iloc[-1])
+        ax.stairs(rows["rows"], edges, color=look["color"], fill=True, alpha=0.25)
+        ax.stairs(rows["rows"], edges, color=look["color"], linewidth=1.2)
+    marks.reference(ax.axvline, 0)
+    marks.group_legend(ax, table, "permissible")
+    ax.set(xlabel=f"Difference on the {result.settings['scale']} scale", ylabel="Rows")
+
+
+def _ranks(result: Any, ax: Any) -> None:
+    shares = result.evidence.details["rank_shares"]
+    bars = ax.bar(shares["rank"], shares["share"], color=marks.COLOURS[0])
+    if len(shares) <= 10:
+        ax.bar_label(bars, fmt="{:.1%}")
+        ax.set_xticks(shares["rank"])
+    marks.reference(ax.axhline, 1 / len(shares))
+    ax.margins(y=0.1)
+    ax.set(xlabel="Rank of the impermissible loss (1 is best predicted)", ylabel="Share of rows")
+
+
+def _calibration(result: Any, ax: Any) -> None:
+    seen = result.binned["deciles"]
+    for name, rows, look in marks.by_group(seen, "outcome"):
+        curve = result.binned["curves"].loc[result.binned["curves"]["outcome"] == name]
+        ax.plot(curve["score"], curve["mean"], color=look["color"])
+        ax.plot(rows["score"], rows["mean"], linestyle="", markersize=5, **look)
+    marks.group_legend(ax, seen, "outcome")
+    standardised = " (standardised if continuous)" * ("continuous" in set(result.outcomes["kind"]))
+    ax.set(xlabel=marks.text(result.settings["score"]), ylabel=f"Mean outcome{standardised}")
+
+
+def _qq(result: Any, ax: Any) -> None:
+    table = result.binned["quantiles"]
+    for _, rows, look in marks.by_group(table, "permissible"):
+        ax.plot(rows["normal"], rows["difference"], linestyle="", markersize=3, **look)
+    ax.axline((0, 0), slope=1, color=marks.GREY, linewidth=0.8, linestyle="--", zorder=0)
+    marks.group_legend(ax, table, "permissible")
+    ax.set(xlabel="Quantile of the fitted normal", ylabel="Quantile of the differences")
+
+
+def _posterior(result: Any, ax: Any) -> None:
+    draws = result.evidence.draws
+    delta = draws.groups["posterior"]["delta"]
+    names = draws.coords["proxy"]
+    for position, column in enumerate(delta.reshape(-1, len(names)).T):
+        density, edges = np.histogram(column, 50, density=True)
+        ax.stairs(density, edges, color=marks.style(position)["color"], fill=True, alpha=0.25)
+        ax.stairs(density, edges, color=marks.style(position)["color"], linewidth=1.2)
+    zero_and_margin(result, ax.axvline)
+    marks.group_legend(ax, pd.DataFrame({"proxy": names}), "proxy")
+    ax.set(xlabel=f"Contrast on the {result.settings['scale']} scale", ylabel="Posterior density")
+
+
+def _prior_sensitivity(result: Any, ax: Any) -> None:
+    table = result.evidence.details["prior_sensitivity"]
+    ax.plot(table["prior_scale"], table["probability"], **marks.style(0))
+    marks.reference(ax.axhline, 1 - result.settings["alpha"])
+    marks.reference(ax.axvline, result.evidence.details["prior_scale"], dashed=False)
+    ax.set(xscale="log", xlabel="Prior scale", ylabel="Probability", ylim=(-0.03, 1.03))
+    ax.set_xticks(table["prior_scale"], [f"{scale:.2g}" for scale in table["prior_scale"]])
+    ax.set_xticks([], minor=True)
+
+
+def _has(detail: str) -> Any:
+    return lambda result: result.evidence is not None and detail in result.evidence.details
+
+
+def _has_draws(result: Any) -> bool:
+    draws = result.evidence and result.evidence.draws
+    return bool(draws) and "delta" in draws.groups.get("posterior", {})
+
+
+BAYESIAN = {
+    "posterior": Plot(_posterior, "The posterior of each proxy's overall contrast.", _has_draws),
+    "prior-sensitivity": Plot(
+        _prior_sensitivity,
+        "The probability of discriminance under other prior scales. The dashed line is the "
+        "threshold for a pass, and the dotted line is the scale that was used.",
+        _has("prior_sensitivity"),
+    ),
+}
+
+PLOTS = {
+    "falsify": {
+        "contrasts": Plot(
+            _contrasts, "Each proxy's contrast. Positive favours discriminance.", row_height=0.6
+        ),
+        "differences": Plot(_differences, "The rows' differences. Positive favours discriminance."),
+        "ranks": Plot(
+            _ranks,
+            "Where the impermissible loss ranks in each row. The dashed line is the null's share.",
+            _has("rank_shares"),
+        ),
+        "calibration": Plot(
+            _calibration, "Each outcome's mean in the score's deciles, and its fitted calibration."
+        ),
+        "qq": Plot(
+            _qq,
+            "The differences against a normal distribution. Algorithm 1 chooses its test by this; "
+            "a test of means on many rows does not need normality.",
+        ),
+    }
+    | BAYESIAN
+}

@@ -1,0 +1,47 @@
+"""Reports: one document, written as HTML, Markdown or LaTeX."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from validity.atomic import write_whole
+from validity.errors import InputError
+from validity.output.reports import html, latex, markdown
+from validity.output.reports.document import Writer, chapters_of, figure_folder
+from validity.results.base import Result
+
+_WRITERS: dict[str, Writer] = {
+    ".html": html.WRITER,
+    ".htm": html.WRITER,
+    ".md": markdown.WRITER,
+    ".tex": latex.WRITER,
+}
+
+
+def writer_for(path: Path) -> Writer:
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"A report's name must end in .html, .md or .tex, not {path.name!r}.")
+    return _WRITERS[path.suffix.lower()]
+
+
+def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> Path:
+    """Write the verdict, cautions, figures, tables, a methods paragraph, and how to rerun it.
+
+    A report holds no rows of the data.
+
+    Args:
+        result: A result, or several for one document.
+        path: The file to write. `.html` is self-contained. `.md` and `.tex` put their figures in a
+            folder beside the file.
+    """
+    path = Path(path).expanduser()
+    writer = writer_for(path)
+    results = list(result) if isinstance(result, list | tuple) else [result]
+    if not results:
+        raise InputError("There is no result to report.")
+    chapters = chapters_of(results, writer.figure_format, figure_folder(path))
+    if not writer.embeds:
+        for figure in (figure for chapter in chapters for figure in chapter.figures):
+            write_whole(path.parent / figure.file, figure.content)
+    write_whole(path, writer.write(chapters).encode(errors="backslashreplace"))
+    return path

@@ -1,0 +1,99 @@
+"""What a report says about each result, before it takes any format."""
+
+import hashlib
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from validity.output.plots import drawn, plots_of
+from validity.output.plots.marks import Plot
+from validity.results.base import Result
+from validity.results.display import caution_label
+from validity.results.summary import Summary, printable
+
+# No dates and no random ids, so that the same result gives the same bytes.
+_NO_DATES: dict[str, dict[str, None]] = {
+    "svg": {"Date": None, "Creator": None},
+    "pdf": {"CreationDate": None},
+    "png": {"Software": None},
+}
+_STYLE: Any = {"svg.hashsalt": "validity", "pdf.fonttype": 42}
+
+
+@dataclass(frozen=True)
+class Figure:
+    file: str
+    caption: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One result. `cautions` and `record` are pairs of a label and its text."""
+
+    summary: Summary
+    alpha: float
+    cautions: list[tuple[str, str]]
+    figures: list[Figure]
+    record: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Writer:
+    write: Callable[[list[Chapter]], str]
+    figure_format: str
+    embeds: bool = False
+
+
+def figure_folder(path: Path) -> str:
+    """A name that Markdown and LaTeX can both refer to, and that no other report shares."""
+    name = f"{path.stem}-{path.suffix[1:]}"
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    mark = "" if plain == name else "-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:6]
+    return f"{plain}{mark}-figures"
+
+
+def chapters_of(results: Sequence[Any], figure_format: str, folder: str) -> list[Chapter]:
+    chapters = []
+    for number, result in enumerate(results, 1):
+        figures = [
+            Figure(
+                f"{folder}/{number}-{kind}.{figure_format}",
+                plot.caption,
+                image(plot, result, figure_format),
+            )
+            for kind, plot in plots_of(result).items()
+        ]
+        cautions = [(caution_label(c), c.message) for c in result.cautions]
+        chapters.append(
+            Chapter(result._summary(), result._alpha, cautions, figures, _record(result))
+        )
+    return chapters
+
+
+def image(plot: Plot, result: Result, figure_format: str) -> bytes:
+    from matplotlib import figure, style
+
+    content = io.BytesIO()
+    # A label's glyph may be missing from the font, which Matplotlib would warn of.
+    with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+        drawn(plot, result, figure.Figure).savefig(
+            content, format=figure_format, dpi=130, metadata=_NO_DATES[figure_format]
+        )
+    return content.getvalue()
+
+
+def _record(result: Result) -> list[tuple[str, str]]:
+    """All that is needed to rerun the analysis."""
+    settings = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in result.settings.items())
+    record = {key.replace("_", " "): value for key, value in result.source.items()} | {
+        "function": f"validity.{result.kind}",
+        "settings": ", ".join(settings),
+        "versions": ", ".join(f"{name} {version}" for name, version in result.versions.items()),
+    }
+    return [(label, printable(text)) for label, text in record.items()]

@@ -1,0 +1,65 @@
+"""A commented plan to start from."""
+
+import json
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from validity.results.summary import printable
+from validity.version import FORMAT_VERSION
+
+_TEMPLATE = """\
+# Fix this plan before you look at any result, then run it with: validity run THIS_FILE
+format_version = {version}
+alpha = 0.05
+seed = 0
+
+[data]
+# The path is taken from this plan's folder. No row of the data may have trained the score.
+{data}
+{columns}
+[hypotheses]
+# Replace the names in capitals. An outcome is a binary column, or a rule such as "age < 25".
+score = "SCORE"
+permissible = ["WHAT_IT_SHOULD_PREDICT"]
+impermissible = ["WHAT_IT_MUST_NOT_PREDICT"]  # One or more, in the order in which to test them.
+correction = "holm"  # Or "fixed-sequence", "bonferroni", "romano-wolf".
+method = "t"         # Or "published", "bootstrap", {{ name = "bayes", prior_scale = 0.1 }}.
+scale = "loss"       # "skill" takes the outcomes' base rates out.
+# margin = 0.01
+# split = {{ folds = 5, repeats = 1 }}
+# cluster = "SITE"
+# weights = "WEIGHT"
+# missing = "drop"
+
+# [[audit]]          # Error rates by group. High risk is a score above the threshold.
+# score = "SCORE"
+# outcome = "WHAT_IT_SHOULD_PREDICT"
+# group = "GROUP"
+# threshold = 0.5
+
+# [[baseline]]       # AUC and the other usual metrics.
+# score = "SCORE"
+# outcomes = ["WHAT_IT_SHOULD_PREDICT", "WHAT_IT_MUST_NOT_PREDICT"]
+
+# [[sweep]]          # The first hypothesis, under other choices.
+# vary = {{ loss = ["log", "brier"], calibration = ["platt", "spline"] }}
+
+# [output]
+# folder = "results"
+# report = "report.html"  # Or .md, or .tex.
+"""
+_MOST_COLUMNS = 200
+
+
+def template(data: Mapping[str, Any], columns: Sequence[str] = ()) -> str:
+    """`data` holds the keys of the [data] table."""
+    names = ", ".join(map(printable, columns[:_MOST_COLUMNS])) + ", …" * (
+        len(columns) > _MOST_COLUMNS
+    )
+    lines = textwrap.wrap(f"Its columns: {names}", 96) if columns else []
+    return _TEMPLATE.format(
+        version=FORMAT_VERSION,
+        data="\n".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in data.items()),
+        columns="".join(f"# {line}\n" for line in lines),
+    )

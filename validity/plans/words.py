@@ -1,0 +1,84 @@
+"""Arguments as a plan or a command line writes them, turned into what the functions take."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+from validity.errors import InputError, listing, one_of
+from validity.inference.registry import METHODS, resolve_method
+from validity.scoring.losses import resolve_loss
+from validity.scoring.splits import CrossFit, Holdout
+
+
+def options_of(part: Any) -> list[str]:
+    return [f.name for f in fields(part) if f.init] if is_dataclass(part) else []
+
+
+def _with_options(what: str, resolve: Callable[[Any], Any], words: Any) -> Any:
+    """A name as it is, or `{"name": ..., option: value}` as an object."""
+    if not isinstance(words, Mapping):
+        return words
+    options = dict(words)
+    if "name" not in options:
+        raise InputError(f"A {what} with options needs a `name` among them.")
+    name = options.pop("name")
+    if not options:
+        return name
+    part = resolve(name)
+    if not options_of(part):
+        raise InputError(
+            f"The {what} {name!r} has no options, so it takes no {next(iter(options))}."
+        )
+    for option in options:
+        one_of(f"option of the {what} {name!r}:", option, options_of(part))
+    return replace(part, **options)
+
+
+def method_from(words: Any) -> Any:
+    return _with_options("method", resolve_method, words)
+
+
+def _split_from(words: Any) -> Any:
+    if not isinstance(words, Mapping):
+        return words
+    for key in words:
+        one_of("key of a split", key, ("folds", "repeats", "calibration_share"))
+    if "calibration_share" not in words:
+        return CrossFit(**words)
+    if len(words) > 1:
+        raise InputError("A split has either a calibration share, or folds and repeats.")
+    return Holdout(**words)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "method": method_from,
+    "loss": lambda words: _with_options("loss", resolve_loss, words),
+    "split": _split_from,
+}
+
+
+def arguments_from(words: Mapping[str, Any]) -> dict[str, Any]:
+    def read(key: str, value: Any) -> Any:
+        return _READERS[key](value) if key in _READERS else value
+
+    arguments = {key: read(key, value) for key, value in words.items()}
+    if isinstance(vary := words.get("vary"), Mapping):
+        arguments["vary"] = {
+            key: [read(key, value) for value in values] if isinstance(values, list) else values
+            for key, values in vary.items()
+        }
+    return arguments
+
+
+def tuned_methods(names: list[str] | None, options: Mapping[str, Any]) -> Any:
+    """Several methods, or all for `None`, each with those of the options that it takes."""
+    if not options:
+        return names
+    found = {name: resolve_method(name) for name in names or METHODS.names()}
+    for option in options:
+        if not any(option in options_of(method) for method in found.values()):
+            raise InputError(f"None of the methods {listing(found)} has the option {option!r}.")
+    return {
+        name: method_from({"name": name} | {k: options[k] for k in options_of(m) if k in options})
+        for name, m in found.items()
+    }
