@@ -14,7 +14,7 @@ def _installed(group: str) -> dict[str, EntryPoint]:
 
 
 class Registry:
-    """Looks a name up. A plug-in is imported only when asked for, so a broken one stops no other."""
+    """Looks a name up. A plug-in is imported only on request, so a broken one stops no other."""
 
     def __init__(self, what: str, group: str, built_in: Mapping[str, Any]) -> None:
         self._what = what

@@ -104,5 +104,5 @@ def _direction(method: Method, rng: np.random.Generator) -> Iterator[str]:
         if _test(method, _differences(means, rng), rng, margin).passes(_ALPHA) != wanted:
             yield (
                 f"it {'does not pass' if wanted else 'passes'} the contrasts {means} at the margin "
-                f"{margin}, with standard errors near 0.007. A pass needs every one above the margin."
+                f"{margin}, with standard errors near 0.007. A pass needs all above the margin."
             )

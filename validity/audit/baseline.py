@@ -66,8 +66,11 @@ class BaselineMetrics(Result):
         ]
         if (bar := settings["bar"]) is not None:
             below = table.loc[table["below_bar"], keys].agg(" on ".join, axis=1)
-            named = joined(map(repr, below)) if len(below) else "no outcome"
-            headline += f" The AUC is significantly below {bar:g} for {named}."
+            headline += (
+                f" The AUC is significantly below {bar:g} for {joined(map(repr, below))}."
+                if len(below)
+                else f" No AUC is significantly below {bar:g}."
+            )
             tests = shown(table, "bar_p_value", "below_bar")
             sections.append(
                 Section(f"The bar of {bar:g}", tests.rename(columns={"bar_p_value": "p_value"}))
@@ -80,8 +83,9 @@ class BaselineMetrics(Result):
             tuple(section for section in sections if len(section.table)),
             f"We computed the AUC, average precision and mean squared error of {scores} against "
             f"{joined(map(repr, settings['outcomes']))}, and its TNR and PPV in the top fractions. "
-            f"The AUC has DeLong's standard error, with a {confidence} interval on the logit scale, "
-            f"and the rates have Wilson intervals. We used validity {self.versions['validity']}.",
+            f"The AUC has DeLong's standard error, with a {confidence} interval on the logit "
+            "scale. The rates have Wilson intervals. "
+            f"We used validity {self.versions['validity']}.",
             "These metrics describe a score. They are not a test of discriminance: use falsify.",
         )
 
@@ -145,7 +149,7 @@ def baseline_metrics(
 
 
 def _overall(auc: Estimate, precision: Estimate, mse: Estimate, alpha: float) -> dict[str, float]:
-    row = {}
+    row: dict[str, float] = {}
     for name, found in {"auc": auc, "average_precision": precision, "mse": mse}.items():
         lower, upper = found.logit_interval(alpha)
         row |= {name: found.value, f"{name}_lower": lower, f"{name}_upper": upper}
@@ -153,7 +157,8 @@ def _overall(auc: Estimate, precision: Estimate, mse: Estimate, alpha: float) ->
 
 
 def _flagged(sample: Sample, y: np.ndarray, cut: float, alpha: float) -> dict[str, float]:
-    cells, row = tabulate(sample, [y, sample.score >= cut], (2, 2))[None], {}
+    cells = tabulate(sample, [y, sample.score >= cut], (2, 2))[None]
+    row: dict[str, float] = {}
     for name, masks in _AT_TOP.items():
         found = proportions(cells, *masks, alpha)
         [lower], [upper] = found.interval

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -146,7 +147,7 @@ def _strata(sample: Sample, by_cuts: Any) -> Labels | None:
         if strata is None or any(isinstance(value, str) for value in strata.values):
             raise InputError("`by_cuts` cuts a numeric column. Name one in `by`.")
         cuts = sorted(finite_number("A cut", cut) for cut in distinct_list(by_cuts, "by_cuts"))
-        between = [f"over {a:g} to {b:g}" for a, b in zip(cuts, cuts[1:], strict=False)]
+        between = [f"over {a:g} to {b:g}" for a, b in pairwise(cuts)]
         bands = [f"up to {cuts[0]:g}", *between, f"over {cuts[-1]:g}"]
         codes = np.searchsorted(cuts, strata.values)[strata.codes]
         strata = Labels(strata.name, codes, bands).of_rows(np.arange(sample.n))

@@ -41,7 +41,7 @@ class GroupCalibration:
 def group_calibration(
     sample: Sample, ordered: np.ndarray, edges: np.ndarray, reference: int, alpha: float
 ) -> GroupCalibration:
-    """`ordered` is the sorted score, and `edges` are the highest scores of all bins but the last."""
+    """`ordered` is the sorted score. `edges` are the highest scores of all bins but the last."""
     groups, bins = sample.groups["group"], len(edges) + 1
     count, position = len(groups.values), np.searchsorted(edges, sample.score)
     cells = tabulate(sample, [groups.codes, position, sample.outcomes[0].values], (count, bins, 2))

@@ -98,7 +98,7 @@ def _jeffreys(estimate: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def proportions(cells: Cells, event: np.ndarray, among: np.ndarray, alpha: float) -> Proportions:
-    """For each value of the first axis, the share of `event` in `among`: masks of the other axes."""
+    """Along the first axis, the share of `event` in `among`, which are masks of the other axes."""
     event, among = np.broadcast_arrays(event & among, among)
     others = tuple(range(1, cells.rows.ndim))
     events, total = ((cells.rows * mask).sum(others) for mask in (event, among))

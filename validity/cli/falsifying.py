@@ -52,7 +52,7 @@ def falsify(
     output: Output,
     gate: Gate = False,
 ) -> None:
-    """Test whether a score predicts every permissible proxy better than an impermissible outcome."""
+    """Test whether a score predicts each permissible proxy better than an impermissible outcome."""
     analyse(v.falsify, file, reading, output, question, method, scoring, design, gate=gate)
 
 

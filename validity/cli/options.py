@@ -10,7 +10,10 @@ from typer import Argument, Option
 from validity.errors import InputError
 from validity.plans.words import arguments_from
 
-_OUTCOME = 'a binary column, a rule such as "age < 25", continuous(COL), log(COL), rank(COL) or categorical(COL)'
+_OUTCOME = (
+    'a binary column, a rule such as "age < 25", continuous(COL), log(COL), rank(COL) or '
+    "categorical(COL)"
+)
 
 File = Annotated[Path, Argument(help="A CSV, TSV, Excel, Parquet, Stata or SPSS file.")]
 Score = Annotated[str, Option(help="The column that holds the score.")]

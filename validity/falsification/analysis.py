@@ -147,7 +147,7 @@ def analysis_of(options: Mapping[str, Any]) -> Analysis:
             f"margin must be 0 or more, not {margin:g}: below 0, a score that predicts the "
             "impermissible outcome best could pass."
         )
-    resolved = {
+    resolved: dict[str, Any] = {
         "method": method,
         "scale": one_of("scale", given["scale"], SCALES),
         "loss": resolve_loss(given["loss"]),

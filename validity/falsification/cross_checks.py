@@ -8,7 +8,7 @@ import numpy as np
 from validity.errors import listing
 from validity.falsification.analysis import Analysis
 from validity.inference.method import Evidence
-from validity.inference.t import t_test
+from validity.inference.t import quick_p_values
 from validity.results.caution import Caution
 from validity.results.summary import joined, number, p_phrase
 from validity.scoring.calibrated import calibrate
@@ -24,7 +24,9 @@ def margin_on(scale: str, analysis: Analysis) -> float:
 
 def t_p_values(held_out: HeldOut, scale: str, analysis: Analysis) -> np.ndarray:
     margin = margin_on(scale, analysis)
-    return held_out.once((scale, margin), lambda: t_test(differences(held_out, scale), margin)[1])
+    return held_out.once(
+        (scale, margin), lambda: quick_p_values(differences(held_out, scale), margin)
+    )
 
 
 def cross_checks(held_out: HeldOut, analysis: Analysis, evidence: Evidence) -> Iterator[Caution]:
@@ -100,7 +102,7 @@ def calibration_caution(
     binned = held_out.once("deciles", lambda: _by_deciles(held_out))
     chosen, deciles = held_out.losses[0], binned.losses[0]
     better = held_out.once(
-        "deciles better", lambda: t_test(held_out.of_rows(chosen.rows - deciles.rows))[1][0]
+        "deciles better", lambda: quick_p_values(held_out.of_rows(chosen.rows - deciles.rows))[0]
     )
     if better > analysis.alpha:
         return
@@ -110,8 +112,8 @@ def calibration_caution(
             f"Deciles of the score predict {listing([chosen.outcome.name])} better than "
             f"{analysis.calibration.phrase} does (loss {number(deciles.mean)} against "
             f"{number(chosen.mean)}, {p_phrase(better, analysis.alpha)}), and with them the pass "
-            f"on the {' and the '.join(overturned)} scale is lost. The score may leak in a way that "
-            "this calibration cannot follow, such as a U shape. "
+            f"on the {' and the '.join(overturned)} scale is lost. The score may leak in a way "
+            "that this calibration cannot follow, such as a U shape. "
             + ("" if analysis.calibration.name == "spline" else 'Try calibration="spline".'),
         )
 

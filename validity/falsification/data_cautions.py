@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from validity.errors import listing
-from validity.inference.t import t_test
+from validity.inference.t import quick_p_values
 from validity.inputs.sample import take
 from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters
 from validity.results.summary import counted, number, p_phrase
@@ -48,7 +48,7 @@ def _cautions(held_out: HeldOut, alpha: float) -> Iterator[Caution]:
 
 def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]:
     sample, outcome = held_out.sample, proxy.outcome
-    p = t_test(held_out.of_rows(proxy.base_rows - proxy.rows))[1][0]
+    p = quick_p_values(held_out.of_rows(proxy.base_rows - proxy.rows))[0]
     if p > alpha:
         yield Caution(
             "no_signal",

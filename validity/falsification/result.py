@@ -129,9 +129,11 @@ def remarks(details: dict[str, Any], alpha: float) -> list[str]:
             f"{counted(details['divergences'], 'divergence')}."
         )
     if details.get("within_margin"):
-        below, within = (details[f"{side}_margin"] for side in ("below", "within"))
+        below, within = (
+            probability_text(details[f"{side}_margin"], alpha) for side in ("below", "within")
+        )
         remarks.append(
             f"The worst contrast is within ± margin with probability "
-            f"{probability_text(within, alpha)}, and below that with {probability_text(below, alpha)}."
+            f"{within}, and below that with {below}."
         )
     return remarks

@@ -41,7 +41,7 @@ class Bootstrap(Method):
         low, high = np.quantile(null, [alpha / 2, 1 - alpha / 2], axis=0, method="weibull")
         return Evidence(
             p_value=float(p_values.max()),
-            description=f"a studentised bootstrap of each contrast, with {self.resamples:,} resamples",
+            description=f"a studentised bootstrap of each contrast ({self.resamples:,} resamples)",
             per_proxy={
                 "lower": differences.estimate - high * differences.std_error,
                 "upper": differences.estimate - low * differences.std_error,

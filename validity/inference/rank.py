@@ -7,7 +7,7 @@ permutation of them all is one multinomial draw, whose cost does not grow with t
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,7 @@ class Rank(Method):
             "null_std_error": float(np.sqrt(variance)) / (2 * n),
             "rank_shares": shares,
         }
+        p_value: Any
         if self.null == "permutation":
             sums = _permuted(patterns, self.resamples, rng)
             p_value = (1 + np.count_nonzero(sums >= observed)) / (self.resamples + 1)
@@ -64,10 +65,8 @@ class Rank(Method):
                 limits.EXACT_RANK_ROWS, n, "rows for the exact test", 'Use null="normal".'
             )
             lowest, mass = _exact(patterns)
-            p_value, how = (
-                min(1.0, mass[max(0, observed - lowest) :].sum()),
-                "its exact distribution",
-            )
+            p_value = min(1.0, mass[max(0, observed - lowest) :].sum())
+            how = "its exact distribution"
         else:
             from scipy.special import ndtr
 

@@ -38,12 +38,21 @@ def t_evidence(differences: Differences, alpha: float, margin: float) -> Evidenc
 
 def t_test(differences: Differences, margin: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """Each contrast's t statistic and one-sided p-value. A constant column has p = 1."""
-    # statsmodels documents these two functions as its tests from summary statistics.
+    # statsmodels documents this and `_tconfint_generic` as its tests from summary statistics.
     from statsmodels.stats.weightstats import _tstat_generic
 
     std_error = np.where(differences.constant, np.nan, differences.std_error)
     statistic, p = _tstat_generic(differences.estimate, margin, std_error, differences.df, "larger")
     return statistic, np.where(differences.constant, 1.0, p)
+
+
+def quick_p_values(differences: Differences, margin: float = 0.0) -> np.ndarray:
+    """The same p-values without SciPy's argument checks, for the cautions of every replicate."""
+    from scipy.special import stdtr
+
+    std_error = np.where(differences.constant, 1.0, differences.std_error)
+    p_values = stdtr(differences.df, (margin - differences.estimate) / std_error)
+    return np.where(differences.constant, 1.0, p_values)
 
 
 def t_interval(differences: Differences, alpha: float) -> tuple[np.ndarray, np.ndarray]:

@@ -46,8 +46,10 @@ class Table:
 
     def __init__(self, data: Any) -> None:
         if isinstance(data, Mapping):
-            data = _from_mapping(data)
-        if isinstance(data, pd.DataFrame):
+            columns, self.index = list(data.values()), _shared_index(data)
+            self.names = [str(name) for name in data]
+            self._at = lambda i: pd.Series(columns[i], self.index, name=self.names[i], copy=False)
+        elif isinstance(data, pd.DataFrame):
             self.names = [str(name) for name in data.columns]
             self.index = data.index
             self._at = lambda i: data.iloc[:, i]
@@ -64,6 +66,12 @@ class Table:
                 f"not {type(data).__name__}. For a file, pass validity.read_table(path)."
             )
         limits.at_most(limits.ROWS, len(self.index), "rows", "Analyse a random sample of them.")
+        self._converted: dict[int, pd.Series] = {}
+
+    def _column(self, position: int) -> pd.Series:
+        if position not in self._converted:
+            self._converted[position] = self._at(position)
+        return self._converted[position]
 
     def __getitem__(self, name: Any) -> pd.Series:
         if not isinstance(name, str | int | np.integer):
@@ -74,18 +82,19 @@ class Table:
         found = positions(str(name), self.names)
         if not found:
             raise unknown("column", name, self.names)
-        first, *copies = (self._at(i) for i in found)
+        first, *copies = map(self._column, found)
         if not all(first.equals(copy) for copy in copies):
             raise InputError(
                 f"The column {name!r} stands {len(found)} times in the data "
                 f"({listing(self.names[i] for i in found)}), and the copies differ. Rename one."
             )
-        return first.rename(self.names[found[0]])
+        own_name = self.names[found[0]]
+        return first if first.name == own_name else first.rename(own_name)
 
     def only(self, names: Iterable[str]) -> pd.DataFrame:
         """The columns that these names can refer to, without the index, to send to workers."""
         kept = sorted({i for name in names for i in positions(name, self.names)})
-        columns = {i: self._at(i).reset_index(drop=True) for i in kept}
+        columns = {i: self._column(i).reset_index(drop=True) for i in kept}
         frame = pd.DataFrame(columns, copy=False).set_axis([self.names[i] for i in kept], axis=1)
         frame.attrs = next((column.attrs for column in columns.values()), {})
         return frame
@@ -95,7 +104,7 @@ def as_table(data: Any) -> Table:
     return data if isinstance(data, Table) else Table(data)
 
 
-def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+def _shared_index(data: Mapping[Any, Any]) -> pd.Index:
     indexes = [column.index for column in data.values() if isinstance(column, pd.Series)]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise InputError(
@@ -108,4 +117,4 @@ def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
     lengths = {str(name): len(column) for name, column in data.items()}
     if len(set(lengths.values())) > 1:
         raise InputError(f"The columns must have the same length, but they have {lengths}.")
-    return pd.DataFrame(dict(data), copy=False)
+    return indexes[0] if indexes else pd.RangeIndex(max(lengths.values(), default=0))

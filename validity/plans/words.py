@@ -74,7 +74,9 @@ def tuned_methods(names: list[str] | None, options: Mapping[str, Any]) -> Any:
     """Several methods, or all for `None`, each with those of the options that it takes."""
     if not options:
         return names
-    found = {name: resolve_method(name) for name in names or METHODS.names()}
+    found = {
+        name: resolve_method(name) if names else _or_name(name) for name in names or METHODS.names()
+    }
     for option in options:
         if not any(option in options_of(method) for method in found.values()):
             raise InputError(f"None of the methods {listing(found)} has the option {option!r}.")
@@ -82,3 +84,11 @@ def tuned_methods(names: list[str] | None, options: Mapping[str, Any]) -> Any:
         name: method_from({"name": name} | {k: options[k] for k in options_of(m) if k in options})
         for name, m in found.items()
     }
+
+
+def _or_name(name: str) -> Any:
+    """A broken plug-in stays a name, so that a comparison lists it as skipped and goes on."""
+    try:
+        return resolve_method(name)
+    except InputError:
+        return name

@@ -30,7 +30,7 @@ class Calibrator(Protocol):
     def fit(
         self, score: np.ndarray, outcome: np.ndarray, weights: np.ndarray
     ) -> Callable[[np.ndarray], np.ndarray]:
-        """Fit one outcome on the calibration rows, and return a function from scores to predictions.
+        """Fit one outcome on the calibration rows. Return a function from scores to predictions.
 
         It is called for each fold and outcome, and the function must not change when it is called
         again. A categorical outcome and its predictions have a column for each class.
@@ -100,6 +100,7 @@ def resolve_calibration(choice: Any, seed: int) -> Calibration:
             f"or an object with a fit method, not {choice!r}."
         )
     name = choice if isinstance(choice, str) else describe(found)["name"]
+    kinds: tuple[str, ...]
     if hasattr(found, "get_params"):
         kinds = ("binary", "categorical") if hasattr(found, "predict_proba") else ("continuous",)
         fit = partial(_fit_estimator, found, seed)

@@ -96,7 +96,7 @@ class Differences:
         sandwich = sums.T @ sums * (self.df + 1) / self.df / weight**2
         return sandwich if self.extra_covariance is None else sandwich + self.extra_covariance
 
-    @property
+    @cached_property
     def std_error(self) -> np.ndarray:
         """The standard error of each contrast."""
         return np.sqrt(np.diag(self.covariance))

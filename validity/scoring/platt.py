@@ -30,7 +30,7 @@ def fit_platt(
     x = standardise(score)
     if weights is not None:
         calibrates = calibrates & (weights > 0)
-    totals, target = _sums(x, events, calibrates, weights)
+    totals, target, squares = _sums(x, events, calibrates, weights)
     base_rate = target[..., 0] / totals[:, None, 0]
     separated, flat = _separation(x, events, calibrates)
     for f, k in np.argwhere(separated):
@@ -39,7 +39,7 @@ def fit_platt(
         high, low = (ones + 1) / (ones + 2), 1 / (np.count_nonzero(calibrates[f]) - ones + 2)
         target[f, k] = high * target[f, k] + low * (totals[f] - target[f, k])
 
-    theta = np.stack([np.log(base_rate / (1 - base_rate)), np.zeros_like(base_rate)], axis=-1)
+    theta = _discriminant_start(totals[:, None], target, squares[:, None])
     if len(x) > 8 * _BINS:
         theta = _binned_start(x, calibrates, weights, target, theta, flat)
     theta, converged = _newton(x, calibrates, weights, target, theta, flat)
@@ -70,19 +70,30 @@ def _blocks(
     size = max(256, _CHUNK // width)
     for start in range(0, len(x), size):
         rows = slice(start, start + size)
-        powers = np.stack([np.ones_like(x[rows]), x[rows], x[rows] ** 2])
+        powers = np.ones((3, len(run := x[rows])))
+        powers[1], powers[2] = run, run * run
         weighted = powers if weights is None else powers * weights[rows]
         yield rows, powers, (share[:, None, rows].astype(float) * weighted).transpose(0, 2, 1)
 
 
 def _sums(
     x: np.ndarray, events: np.ndarray, calibrates: np.ndarray, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Σ w·(1, x) for each fold, and T for each fold and outcome."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Σ w·(1, x) for each fold, T for each fold and outcome, and Σ w·x² for each fold."""
     sums = np.zeros((len(calibrates), len(events) + 1, 3))
     for rows, powers, moments in _blocks(x, calibrates, weights, sums[..., 0].size):
         sums += np.vstack([powers[0], events[:, rows]]) @ moments
-    return sums[:, 0, :2], sums[:, 1:, :2]
+    return sums[:, 0, :2], sums[:, 1:, :2], sums[:, 0, 2]
+
+
+def _discriminant_start(totals: np.ndarray, target: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """The fit if each class's scores were normal. A steep one could stall Newton, so cap it."""
+    (n1, s1), (n0, s0) = target.transpose(2, 0, 1), (totals - target).transpose(2, 0, 1)
+    m1, m0 = s1 / n1, s0 / n0
+    within = np.maximum((squares - s1 * m1 - s0 * m0) / (n1 + n0), 1e-12)
+    gap = np.abs(m1 - m0) + 1e-12
+    slope = np.sign(m1 - m0) * np.minimum(gap / within, np.minimum(3, 6 / gap))
+    return np.stack([np.log(n1 / n0) - slope * (m1 + m0) / 2, slope], axis=-1)
 
 
 def _separation(
@@ -172,7 +183,7 @@ def _evaluate(
         first = p @ moments
         gradient -= first[..., :2]
         hessian += first - np.square(p, out=p) @ moments
-    (g0, g1), (h00, h01, h11) = np.moveaxis(gradient, -1, 0), np.moveaxis(hessian, -1, 0)
+    (g0, g1), (h00, h01, h11) = gradient.transpose(2, 0, 1), hessian.transpose(2, 0, 1)
     with np.errstate(all="ignore"):
         determinant = h00 * h11 - h01**2
         step = np.stack([h11 * g0 - h01 * g1, h00 * g1 - h01 * g0], -1) / determinant[..., None]

@@ -87,4 +87,4 @@ def _most_exceedances(exceeds: np.ndarray) -> int:
         return int(exceeds.any(axis=(0, 1)).sum())  # An upper bound on every choice.
     rows = np.arange(hypotheses)
     choices = product(range(proxies), repeat=hypotheses)
-    return max(np.count_nonzero(exceeds[rows, choice].any(axis=0)) for choice in choices)
+    return max(int(exceeds[rows, choice].any(axis=0).sum()) for choice in choices)

@@ -132,9 +132,9 @@ def as_member(
     lost = alone.verdict == Verdict.DISCRIMINANT != row["verdict"]
     caution = Caution(
         "uncorrected",
-        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone. Corrected for the "
-        f"family it has {p_phrase(row['p_adjusted'], family._alpha)}, and the verdict to quote is "
-        f"{prose.verdict_phrase(row['verdict'] == Verdict.DISCRIMINANT, row['clean_pass'])}.",
+        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone. Corrected for "
+        f"the family it has {p_phrase(row['p_adjusted'], family._alpha)}, so the verdict to quote "
+        f"is {prose.verdict_phrase(row['verdict'] == Verdict.DISCRIMINANT, row['clean_pass'])}.",
         serious=lost,
     )
     cautions = (caution, *alone.cautions)
@@ -164,7 +164,7 @@ def _family_wise(correction: str, alpha: float) -> Iterator[Caution]:
         yield Caution(
             "family_wise",
             f"The rule {correction!r} does not hold the family-wise error rate: with two "
-            f"independent true nulls it errs {alpha + (1 - alpha) * alpha / 2:.1%} of the time, not "
-            f'{alpha:.1%}. "holm" and "fixed-sequence" hold it.',
+            f"independent true nulls it errs {alpha + (1 - alpha) * alpha / 2:.1%} of the time, "
+            f'not {alpha:.1%}. "holm" and "fixed-sequence" hold it.',
             serious=False,
         )

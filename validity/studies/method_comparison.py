@@ -1,5 +1,6 @@
 """Every method on the same data, with each disagreement traced to its cause."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -44,7 +45,8 @@ class MethodComparison(Result):
         table = self.table
         by_reason: dict[str, list[str]] = {}
         for label, why in self.skipped.items():
-            by_reason.setdefault(why, []).append(label)
+            unnamed = re.sub(r"^The method '[^']*'", "The method", why)
+            by_reason.setdefault(unnamed, []).append(label)
         splits = table.groupby(["split", "n"], sort=False)["method"].unique()
         note = " ".join(
             [
@@ -93,7 +95,8 @@ def compare_methods(
     scorer = Scorer(reference.read(data, [score], outcomes).prepared())
     baseline = scorer.held_out(reference)
 
-    rows, cautions, skipped, ran = [], [], {}, {}
+    rows, cautions, ran = [], [], {}
+    skipped: dict[str, str] = {}
     for label, method in chosen.items():
         own: list[Caution] = []
         failures = {}
@@ -165,5 +168,5 @@ def _explained(judged: Judgement, analysis: Analysis, baseline: Differences) -> 
     elif not any(caution.code == "pooling" for caution in judged.cautions):
         why = "Methods that test the same means can fall on either side of the threshold."
         if analysis.method.bayesian and len(p_values) > 1 and not judged.passes:
-            why = "A probability adds up the doubt about every proxy, and a p-value takes the largest."
+            why = "A probability adds up the doubt about all proxies. A p-value takes the largest."
         yield Caution("borderline", f"{gap} {why}", serious=False)

@@ -182,7 +182,7 @@ def _score_each(
     if len(scored) < 1 + pooled:
         name, why = next(iter(reasons.items()))
         raise InputError(
-            f"Only {len(scored)} of the {len(members)} strata can be tested. In stratum {name}: {why}"
+            f"Only {len(scored)} of {len(members)} strata can be tested. In stratum {name}: {why}"
         )
     return scored, reasons
 

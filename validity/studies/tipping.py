@@ -30,7 +30,7 @@ _CURVE = ["estimate", "lower", "upper", "p_value", "probability", "verdict"]
 class TippingPoint(Result):
     """What `tipping_point` returns.
 
-    Its `table` gives the `p_value` or `probability`, and the `verdict`, at each `margin` in a range.
+    Its `table` gives the `p_value` or `probability`, and the `verdict`, at a range of `margin`s.
 
     Attributes:
         margin: The largest margin at which the score passes, or `None` if it does not pass at 0.
@@ -77,9 +77,10 @@ class SelectionSensitivity(Result):
         way = "lower" if outcome == self.settings["impermissible"] else "higher"
         found = "The test is inconclusive even if the unseen rows are like the seen ones."
         if self.ratio is not None:
+            when = "even if" if self.ratio == _LARGEST_RATIO else "until"
             found = (
-                f"The pass holds {'even if' if self.ratio == _LARGEST_RATIO else 'until'} the unseen "
-                f"rows' mean loss is {self.ratio:.4g} times {way} than the seen rows'."
+                f"The pass holds {when} the unseen rows' mean loss is {self.ratio:.4g} times "
+                f"{way} than the seen rows'."
             )
         seen = f"{outcome!r} was seen in {self.seen_share:.1%} of the rows."
         return Summary(

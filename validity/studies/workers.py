@@ -60,8 +60,8 @@ class Workers:
                 [sent] = client.scatter([_Parcel(shared)], broadcast=True, hash=False)
             except (OSError, ValueError) as error:
                 raise InputError(
-                    f"Cannot use the Dask scheduler {self.scheduler!r}: {error}. Check its address, "
-                    "and that it has workers."
+                    f"Cannot use the Dask scheduler {self.scheduler!r}: {error}. Check its "
+                    "address, and that it has workers."
                 ) from error
             futures = [
                 client.submit(_unpacked, work, sent, _Parcel(task), pure=False)

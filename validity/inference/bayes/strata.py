@@ -72,7 +72,7 @@ def pool(
         details={
             "prior_scale": c,
             "probability_new": float(np.mean(chains.flat("theta_new").min(axis=1) > margin)),
-            "monte_carlo_error": backend.share_error(fits[c].all(axis=-1)),
+            "monte_carlo_error": backend.share_error(fits[c].min(axis=-1)),
             **diagnostics,
             "hyperparameters": checks.parameters(chains, scalars, alpha),
             "prior_sensitivity": checks.sensitivity_table(everywhere),

@@ -65,7 +65,7 @@ def _cast(cells: Any) -> Any:
 
 
 def _with_points(name: str, cells: Any, request: Request) -> Any:
-    """The cells with a decimal point and no thousands mark, if they are numbers with other marks."""
+    """The cells with a decimal point and no thousands mark, if they are numbers marked so."""
     import pyarrow.compute as pc
 
     decimal, thousands = request.decimal_mark, request.thousands

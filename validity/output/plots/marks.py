@@ -54,7 +54,7 @@ def legend(ax: Any, styles: dict[Any, dict[str, Any]], title: str | None = None)
     shown = list(styles.items())[:_MOST_IN_LEGEND]
     if len(shown) < len(styles):
         title = f"first {len(shown)} of {len(styles)}"
-    handles = [Line2D([], [], **({"linestyle": ""} | look)) for _, look in shown]
+    handles = [Line2D([], [], linestyle="", **look) for _, look in shown]
     labels = [text(name, 34) for name, _ in shown]
     placed = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
     ax.legend(handles, labels, title=title and text(title), fontsize="small", **placed)

@@ -75,7 +75,8 @@ def _blocks(chapter: Chapter) -> Iterator[str]:
     for figure in chapter.figures:
         size = r"width=0.9\linewidth,height=0.8\textheight,keepaspectratio"
         caption = _escaped(figure.caption)
-        yield rf"\parbox{{\linewidth}}{{\includegraphics[{size}]{{{figure.file}}}\par\small {caption}}}"
+        picture = rf"\includegraphics[{size}]{{{figure.file}}}"
+        yield rf"\parbox{{\linewidth}}{{{picture}\par\small {caption}}}"
     yield r"\subsection*{Tables}"
     for section in summary.sections:
         yield rf"\subsubsection*{{{_escaped(section.title)}}}"
@@ -83,7 +84,8 @@ def _blocks(chapter: Chapter) -> Iterator[str]:
         yield rf"{{\small {_escaped(section.note)}\par}}"
     yield from (r"\subsection*{Methods}", _escaped(summary.methods), r"\subsection*{To rerun}")
     for label, text in chapter.record:
-        yield rf"{{\small\raggedright\textbf{{{_escaped(label)}:}} \texttt{{{_breakable(text)}}}\par}}"
+        entry = rf"\textbf{{{_escaped(label)}:}} \texttt{{{_breakable(text)}}}"
+        yield rf"{{\small\raggedright{entry}\par}}"
 
 
 def _write(chapters: list[Chapter]) -> str:

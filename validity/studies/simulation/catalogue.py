@@ -16,9 +16,9 @@ from validity.studies.simulation.scenario import Scenario, of_curves
 
 Rows = dict[str, np.ndarray]
 
-_TWINS = [(0.5, 1)] * 2
-_CLUSTERED = {"cluster_size": 20}
-_WEIGHTED = {"keep_events": 0.25}
+_TWINS = [(0.5, 1.0)] * 2
+_CLUSTERED: dict[str, Any] = {"cluster_size": 20}
+_WEIGHTED: dict[str, Any] = {"keep_events": 0.25}
 _R_SQUARED = {"scale": "skill", "loss": "brier"}
 _NO_CONTRAST = {"loss": 0.0, "skill": 0.0}
 

@@ -79,8 +79,8 @@ class PowerResult(Result):
         source = settings["scenario"]
         source = "resampling the pilot data" if source is None else f"the scenario {source!r}"
         design = (
-            f"{settings['replicates']:,} data sets of each size from {source}, tested by the method "
-            f"{settings['method']['name']!r} on the {settings['scale']} scale at alpha = "
+            f"{settings['replicates']:,} data sets of each size from {source}, tested by the "
+            f"method {settings['method']['name']!r} on the {settings['scale']} scale at alpha = "
             f"{self._alpha:g}"
         )
         return Summary(
@@ -180,13 +180,13 @@ def power(
             math.nan if pilot is None else pilot.power(size, sign) for size in table["n"]
         ]
     more = {"target": target, "replicates": replicates, "max_n": max_n, "n": sizes}
-    more["scenario"] = scenario.name if pilot is None else None
+    name = scenario.name if pilot is None else None
     return PowerResult(
         table=table,
         truth=float(first["truth"]),
         **found,
         cautions=(*cautions, *(c for size in sorted(runs) for c in runs[size].cautions)),
-        settings=analysis.described(score or scenario.score, outcomes, **more),
+        settings=analysis.described(score or scenario.score, outcomes, **more, scenario=name),
         versions=versions_with(analysis.method),
     )
 

@@ -28,7 +28,7 @@ Tally = dict[str, float]
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One analysis of each data set. Bias and coverage follow the `proxy` with the least `truth`."""
+    """One analysis of each data set. Bias and coverage follow the `proxy` of least `truth`."""
 
     analysis: Analysis
     proxy: int

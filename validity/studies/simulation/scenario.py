@@ -12,7 +12,7 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.sample import Sample, ordered_outcomes
 from validity.studies.simulation.population import Curve, Population, logistic_curve
 
-Truth = Mapping[str, float | Sequence[float]]
+Truth = Mapping[str, float | Sequence[float] | np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
