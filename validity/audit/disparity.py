@@ -12,7 +12,12 @@ from validity import limits
 from validity.audit import rates
 from validity.audit.cells import tabulate
 from validity.audit.disparity_result import DisparateImpact
-from validity.audit.distributions import effect_sizes, group_calibration, total_variation
+from validity.audit.distributions import (
+    effect_sizes,
+    group_calibration,
+    sparse_share,
+    total_variation,
+)
 from validity.errors import InputError, finite_number, proportion, whole_number
 from validity.inputs.columns import Labels
 from validity.inputs.rules import as_stored
@@ -59,7 +64,8 @@ def disparate_impact(
         by: A covariate within whose strata to repeat the rates.
         by_cuts: For a numeric `by`, the highest value of each band but the last.
         bins: The most bins of the score, for test fairness and total variation. `None` keeps up
-            to 30 distinct values apart, and otherwise takes √n / 10 quantile bins, from 10 to 100.
+            to 30 distinct values apart, and otherwise takes quantile bins: one for each 50
+            rows up to 10 bins, and √n / 10 from there up to 100.
         alpha: Intervals are two-sided at 1 − alpha.
         cluster: As in `falsify`.
         weights: As in `falsify`.
@@ -137,7 +143,9 @@ def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
     if bins is not None:
         return bin_edges(ordered, whole_number(f"With {groups} groups, bins", bins, 2, most))
     few = np.count_nonzero(ordered[1:] > ordered[:-1]) < _OWN_BINS
-    wanted = _OWN_BINS if few else int(np.clip(len(ordered) ** 0.5 / 10, 10, 100))
+    # Wide bins confound, and thin ones make the likelihood ratio reject too often.
+    n = len(ordered)
+    wanted = _OWN_BINS if few else int(np.clip(max(n**0.5 / 10, min(n / 50, 10)), 3, 100))
     return bin_edges(ordered, min(wanted, most))
 
 
@@ -187,7 +195,14 @@ def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution
             "small_group",
             f"Some rates rest on under {_SMALL} rows: "
             f"{joined(f'{group!r} ({n})' for group, n in least.items())}. Read their intervals, "
-            "not their estimates. The likelihood-ratio test rejects too often on so few rows.",
+            "not their estimates.",
+        )
+    if (sparse := sparse_share(calibration)) > 0.2:
+        yield Caution(
+            "sparse_cells",
+            f"In {sparse:.0%} of the cells of group, score and outcome, under 5 rows are expected, "
+            "so the likelihood-ratio p-value for all groups is unreliable. Use fewer `bins`, or "
+            "leave the small groups out.",
         )
     if (calibration["score_low"] < calibration["score_high"]).any():
         yield Caution(

@@ -69,6 +69,14 @@ def group_calibration(
     )
 
 
+def sparse_share(table: pd.DataFrame) -> float:
+    """The share of a calibration table's expected counts under 5: Cochran's rule allows a fifth."""
+    used = table[table["total"] > 0]
+    in_bin = used.groupby("score_low")[["events", "total"]].transform("sum")
+    rate = (in_bin["events"] / in_bin["total"]).to_numpy()
+    return float(np.mean(np.array([rate, 1 - rate]) * used["total"].to_numpy() < 5))
+
+
 def total_variation(mass: np.ndarray, reference: int) -> np.ndarray:
     """½·Σ|f − f_reference| for each group, given each outcome and then overall.
 

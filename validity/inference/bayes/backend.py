@@ -55,8 +55,10 @@ def sample(
             with progress("Compiling the model"):
                 _compiled[key] = _compile(build, data)
         import nutpie
+        from threadpoolctl import threadpool_limits
 
-        with progress("Sampling"):
+        # The chains are threads already, and BLAS threads on tiny matrices would only crowd them.
+        with progress("Sampling"), threadpool_limits(1, user_api="blas"):
             trace = nutpie.sample(
                 _compiled[key].with_data(**data),
                 seed=seed,

@@ -121,7 +121,9 @@ _BUILDERS: dict[str, Callable[[str], Scenario]] = {
     "clustered_twins": partial(_logistic, outcomes=_TWINS, **_CLUSTERED),
     "clustered_rare": partial(_equal_skill, base_rate=0.05, slope=0.5, **_CLUSTERED),
     "weighted_twins": partial(_logistic, outcomes=_TWINS, **_WEIGHTED),
-    "weighted_rare": partial(_equal_skill, base_rate=0.05, slope=0.5, **_WEIGHTED),
+    "weighted_rare": partial(
+        _equal_skill, base_rate=0.05, slope=0.5, sampled_on="proxy_1", **_WEIGHTED
+    ),
     "equal_brier": _equal_brier,
     "clustered_brier": partial(_equal_brier, **_CLUSTERED),
     "weighted_brier": partial(_equal_brier, **_WEIGHTED),

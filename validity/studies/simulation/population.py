@@ -61,6 +61,7 @@ class Population:
     cluster_size: int | None = None
     correlation: float = 0.5
     keep_events: float | None = None
+    sampled_on: str = "impermissible"
     partly_seen: bool = False
 
     @property
@@ -81,7 +82,7 @@ class Population:
         if self.keep_events is None:
             return self._rows(n, rng)
         rows = self._rows(int(1.2 * n / self.keep_events) + 100, rng)
-        chance = np.where(rows["proxy_1"] == 1, self.keep_events, 1.0)
+        chance = np.where(rows[self.sampled_on] == 1, self.keep_events, 1.0)
         kept = np.flatnonzero(rng.random(len(chance)) < chance)[:n]
         return {name: column[kept] for name, column in (rows | {"weight": 1 / chance}).items()}
 
@@ -100,8 +101,8 @@ class Population:
         for name, curve, noise in zip(self.names, self.curves, uniform, strict=True):
             rows[name] = noise < curve(score)
         if self.partly_seen:
-            # The rows that are easiest to predict are the likeliest to be seen.
-            rows["p_seen"] = 0.2 + 0.8 * logistic(4 * (np.abs(score) - 1))
+            # The rows that the score gets right are the likelier to be seen.
+            rows["p_seen"] = np.where(rows["proxy_1"] == (score > 0), 0.8, 0.4)
             rows["proxy_1"] = np.where(rng.random(n) < rows["p_seen"], rows["proxy_1"], np.nan)
         return rows | {"score": score}
 

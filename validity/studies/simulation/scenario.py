@@ -68,8 +68,8 @@ class Scenario:
             outcomes: Each outcome's (base rate, slope), the impermissible one first.
             cluster_size: Draw the rows in clusters of this size.
             correlation: Within a cluster, that of the scores and of each outcome's latent noise.
-            keep_events: Sample the rows in which the first proxy is 1 with this probability, and
-                give sampling weights.
+            keep_events: Sample the rows in which the impermissible outcome is 1 with this
+                probability, and give sampling weights.
         """
         if len(outcomes) < 2 or any(np.shape(outcome) != (2,) for outcome in outcomes):
             raise InputError("`outcomes` must be two or more pairs of (base rate, slope).")

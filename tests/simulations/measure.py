@@ -1,0 +1,115 @@
+"""The long runs behind docs/error-rates.md. Finished work is kept in `.simulations`."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+from joblib import Memory
+
+import validity as v
+from tests.simulations import audit_coverage, remedies, studies
+from validity.studies.simulation.catalogue import SCENARIOS, resolve_scenario
+
+REPLICATES, BAYES_REPLICATES = 2_000, 400
+FOLDER = Path(".simulations")
+RUNNING = {"n_jobs": -1, "resume": FOLDER / "batches"}
+SCALES = ["loss", "skill"]
+FREQUENTIST = {
+    "published": "published",
+    "wilcoxon": "wilcoxon",
+    "rank": "rank",
+    "t": "t",
+    "bootstrap": v.Bootstrap(resamples=499),
+    "bayes-bootstrap": v.BayesBootstrap(draws=500),
+}
+BAYES = {"bayes": v.Bayes(draws=1_000, chains=2, tune=300, sensitivity=())}
+FIRST_NINE = SCENARIOS.names()[:9]
+
+
+def _shares(trial, replicates=REPLICATES, **design):
+    """`studies.shares`, kept on disk for as long as no source file changes."""
+    files = [*Path(v.__file__).parent.rglob("*.py"), *Path(__file__).parent.glob("*.py")]
+    source = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+    kept = Memory(FOLDER / source[:12], verbose=0).cache(studies.shares)
+    return kept(trial, replicates, -1, **design)
+
+
+def _simulate(*arguments, replicates=REPLICATES, **options):
+    return v.simulate(*arguments, replicates=replicates, **options, **RUNNING)
+
+
+def every_method():
+    names = SCENARIOS.names()
+    return _simulate(names, FREQUENTIST, scale=SCALES)
+
+
+def bayes():
+    return _simulate(SCENARIOS.names(), BAYES, scale=SCALES, replicates=BAYES_REPLICATES)
+
+
+def small_samples():
+    return _simulate(FIRST_NINE, ["published", "t"], n=300, scale=SCALES)
+
+
+def hard_cases():
+    skewed = resolve_scenario("lognormal_twins")
+    transformed = [
+        replace(
+            skewed,
+            name=f"lognormal_twins, {transform}",
+            permissible=v.Continuous("permissible", transform),
+            impermissible=v.Continuous("impermissible", transform),
+        )
+        for transform in ("log", "rank")
+    ]
+    twins = [(0.5, 1)] * 2
+    few = v.Scenario.logistic("twins in 20 clusters", twins, cluster_size=100)
+    many = v.Scenario.logistic("one of 8 proxies at 0", twins + [(0.5, 1.3)] * 7)
+    calibrated = [
+        replace(resolve_scenario("twins"), name=f"twins, {name}", options={"calibration": name})
+        for name in ("isotonic", "spline")
+    ]
+    means = {name: FREQUENTIST[name] for name in ("t", "bootstrap", "bayes-bootstrap")}
+    found = [
+        _simulate([skewed, *transformed], means, n=800),
+        _simulate([few, *calibrated], means),
+        _simulate(many, "t"),
+        _simulate(many, BAYES, replicates=BAYES_REPLICATES),
+    ]
+    return pd.concat([result.table for result in found], ignore_index=True)
+
+
+def without_remedies():
+    return remedies.table(REPLICATES, **RUNNING)
+
+
+def families():
+    designs = {f"error: {name}": design for name, design in studies.FAMILY_NULLS.items()}
+    designs["power: one proxy, correlation 0.9"] = studies.FAMILY_POWER
+    rows = [{"design": name} | _shares(studies.family, **d) for name, d in designs.items()]
+    return pd.DataFrame(rows)
+
+
+def other_studies():
+    rows = [
+        (
+            f"compare_scores, two equal scores, {scale} scale",
+            _shares(studies.two_scores, scale=scale),
+        )
+        for scale in SCALES
+    ]
+    rows.append(("falsify_by, any pass among four strata of twins", _shares(studies.strata)))
+    return pd.DataFrame([{"analysis": name} | found for name, found in rows])
+
+
+def planned_size():
+    """The size for a power of 0.8, and the power that fresh data sets give at that size."""
+    planned = v.power("small_gap", target=0.8, replicates=REPLICATES, **RUNNING)
+    return planned, _simulate("small_gap", n=planned.sample_size, seed=1).table.iloc[0]
+
+
+def audits():
+    designs = audit_coverage.DESIGNS.items()
+    found = {name: _shares(audit_coverage.audit, **design) for name, design in designs}
+    return pd.DataFrame(found).rename_axis("interval").reset_index()
