@@ -17,6 +17,7 @@ from validity.results.caution import Caution, codes
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences
+from validity.seeds import stream
 
 
 class Verdict(StrEnum):
@@ -115,7 +116,7 @@ def weigh(found: Differences, analysis: Analysis) -> Evidence:
             description="no test, since the differences do not vary",
             cautions=(Caution("no_variation", message, serious=False),),
         )
-    rng = np.random.default_rng([analysis.seed, 1])
+    rng = stream(analysis.seed, "method")
     evidence = method.test(found, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
     return checked_evidence(method, evidence)
 

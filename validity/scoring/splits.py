@@ -12,6 +12,7 @@ from validity import limits
 from validity.errors import InputError, proportion, whole_number
 from validity.inputs.outcomes import Outcome
 from validity.inputs.sample import Sample
+from validity.seeds import stream
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def split_label(split: Any) -> str:
 
 
 def make_folds(split: Any, sample: Sample, seed: int) -> list[Fold]:
-    rng = np.random.default_rng([seed, 0])
+    rng = stream(seed, "split")
     if isinstance(split, CrossFit):
         return [fold for _ in range(split.repeats) for fold in _cross_fit(split.folds, sample, rng)]
     if isinstance(split, Holdout):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from validity import limits
@@ -22,6 +21,7 @@ from validity.results.base import Result
 from validity.results.caution import Caution, gathered
 from validity.results.summary import Section, Summary, filled, p_phrase
 from validity.scoring.held_out import HeldOut
+from validity.seeds import stream
 from validity.studies.corrections import CORRECTIONS, adjusted, romano_wolf
 
 
@@ -103,7 +103,7 @@ def falsify_family(
         family += [judged.differences] * joint
     table = pd.DataFrame(rows).drop(columns=["probability", "verdict", "clean_pass", "cautions"])
     table["p_adjusted"] = (
-        romano_wolf(family, analysis.margin, np.random.default_rng([analysis.seed, 1]))
+        romano_wolf(family, analysis.margin, stream(analysis.seed, "method"))
         if joint
         else adjusted(table["p_value"].to_numpy(), correction, analysis.alpha)
     )

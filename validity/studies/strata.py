@@ -25,6 +25,7 @@ from validity.results.caution import Caution, gathered
 from validity.results.summary import Section, Summary, filled, probability_text
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences
+from validity.seeds import stream
 from validity.studies.corrections import adjusted
 
 _COLUMNS = [
@@ -191,7 +192,7 @@ def _pooled(
     scored: dict[str, HeldOut], method: Bayes, analysis: Analysis
 ) -> tuple[Evidence, dict[str, Judgement]]:
     found = {name: differences(held_out, analysis.scale) for name, held_out in scored.items()}
-    rng = np.random.default_rng([analysis.seed, 1])
+    rng = stream(analysis.seed, "method")
     overall, each = pool(method, found, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
     pairs = zip(scored.items(), each, strict=True)
     return overall, {name: judge(held_out, analysis, own) for (name, held_out), own in pairs}

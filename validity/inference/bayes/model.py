@@ -24,7 +24,8 @@ def full_model(likelihood: Likelihood, c: float, names: list[str]) -> Any:
     with pm.Model(coords={"proxy": names}) as model:
         mu, tau = pm.Normal("mu", 0, c), pm.HalfNormal("tau", c)
         delta = pm.Normal("delta", mu, tau, dims="proxy")
-        kappa = pm.InverseGamma("kappa", likelihood.df / 2, likelihood.df / 2)
+        half = np.float64(likelihood.df / 2)  # PyTensor would keep a Python float as float32.
+        kappa = pm.InverseGamma("kappa", half, half)
         covariance = kappa * likelihood.covariance
         pm.MvNormal("contrast", delta, covariance, observed=likelihood.estimate, dims="proxy")
     return model

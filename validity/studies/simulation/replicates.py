@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from validity.errors import reason
 from validity.falsification.analysis import Analysis, Scorer
 from validity.falsification.judgement import Judgement, judge
 from validity.inference.method import versions_with
+from validity.seeds import stream
 from validity.studies.simulation.scenario import Scenario
 from validity.studies.workers import Workers
 
@@ -46,8 +46,7 @@ class Experiment:
 
     def rng(self, replicate: int) -> np.random.Generator:
         """A replicate's own stream, so that no batching or order of work changes its numbers."""
-        name = zlib.crc32(self.scenario.name.encode())
-        return np.random.default_rng([self.seed, name, self.n, replicate])
+        return stream(self.seed, f"scenario {self.scenario.name}", self.n, replicate)
 
     def replicate(self, number: int) -> list[Judgement | str]:
         """Each cell's judgement, or the reason why it has none."""

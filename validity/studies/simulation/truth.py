@@ -9,6 +9,7 @@ from validity.falsification.analysis import Analysis, Scorer
 from validity.inputs.table import as_list
 from validity.scoring.scales import differences
 from validity.scoring.splits import CrossFit
+from validity.seeds import stream
 from validity.studies.simulation.scenario import Scenario
 
 LARGE_DRAW = 1_000_000
@@ -35,7 +36,7 @@ class Truths:
                 )
             return truth, np.zeros_like(truth)
         if self._scorer is None:
-            rng = np.random.default_rng([analysis.seed, 2])
+            rng = stream(analysis.seed, "truth")
             self._scorer = Scorer(scenario._sample(LARGE_DRAW, rng, analysis))
         held_out = self._scorer.held_out(replace(analysis, split=CrossFit(folds=2)))
         found = differences(held_out, analysis.scale)

@@ -1,0 +1,42 @@
+import os
+from importlib.util import find_spec
+
+import pytest
+
+import validity as v
+
+os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("bayes"):
+            # On one worker, each model compiles once.
+            item.add_marker(pytest.mark.xdist_group("bayes"))
+            if find_spec("pymc") is None:
+                item.add_marker(pytest.mark.skip(reason="needs the bayes extra"))
+
+
+def _public(load):
+    try:
+        return load()
+    except v.InputError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def compas():
+    return _public(v.datasets.compas)
+
+
+@pytest.fixture(scope="session")
+def lsac():
+    return _public(v.datasets.lsac)
+
+
+@pytest.fixture(scope="session")
+def rand():
+    return v.datasets.rand()

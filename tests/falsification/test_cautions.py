@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+import validity as v
+from tests.support import QUESTION, TWO_PROXIES, codes, rows, words
+from validity.studies.simulation.catalogue import resolve_scenario
+
+
+def of(name, n=2_000, seed=0, **options):
+    scenario = resolve_scenario(name)
+    return v.falsify(
+        scenario.generate(n, np.random.default_rng(seed)),
+        score="score",
+        permissible=scenario.permissible,
+        impermissible=scenario.impermissible,
+        **{**scenario.options, **options},
+    )
+
+
+def test_a_good_score_passes_with_no_caution():
+    result = v.falsify(rows(4_000), **TWO_PROXIES)
+    assert result.clean_pass
+    assert result.cautions == ()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "options", "code"),
+    [
+        ("leak", {}, "base_rate"),
+        ("noise", {}, "no_signal"),
+        ("weak_proxy", {"method": "published"}, "weak_proxy"),
+        ("weak_proxy", {"method": "rank"}, "rank_vs_mean"),
+        ("u_leak", {}, "calibration"),
+        ("u_leak", {"scale": "skill", "method": "bayes-bootstrap"}, "calibration"),
+    ],
+)
+def test_a_misleading_pass_is_not_clean(scenario, options, code):
+    result = of(scenario, **options)
+    assert (result.verdict, result.clean_pass, codes(result)[code]) == ("DISCRIMINANT", False, True)
+
+
+def test_a_u_shaped_leak_is_inconclusive_under_the_spline():
+    assert of("u_leak", calibration="spline").verdict == "INDISCRIMINANT"
+
+
+def test_base_rate_splits_the_gap_and_is_not_serious_when_only_skill_passes():
+    result = of("rare_attribute", scale="skill")
+    assert result.clean_pass
+    assert codes(result) == {"base_rate": False}
+    gap, base = -result.outcomes[["loss", "base_loss"]].diff().iloc[1]
+    assert f"is {gap:.4f}: the base rates give {base:.4f} of it" in words(result)
+    assert f"the score gives {gap - base:.4f}" in words(result)
+
+
+@pytest.mark.parametrize(("count", "raised"), [(49, True), (50, False)])
+def test_few_events_and_few_clusters_start_under_50(count, raised):
+    data = rows().assign(bad=lambda d: d.index < count, site=lambda d: d.index % count)
+    found = codes(v.falsify(data, **QUESTION, cluster="site"))
+    assert ("few_events" in found, "few_clusters" in found) == (raised, raised)
+
+
+def test_a_reversed_score_passes_with_a_note():
+    result = v.falsify(rows(good=-1.5), **QUESTION)
+    assert result.clean_pass
+    assert codes(result) == {"reversed": False}
+
+
+def test_heavy_tails_points_to_a_transform_that_clears_it():
+    result = of("lognormal_twins")
+    assert codes(result)["heavy_tails"]
+    assert 'transform="log"' in words(result)
+    data = rows().assign(cost=lambda d: np.exp(2 * d["amount"]))
+    for transform in ("log", "rank"):
+        question = QUESTION | {"permissible": v.Continuous("cost", transform)}
+        assert v.falsify(data, **question, scale="skill", loss="brier").clean_pass
+
+
+def test_extreme_weights_are_serious_when_one_row_carries_much():
+    data = rows().assign(chance=lambda d: np.where(d.index == 0, 0.002, 1))
+    assert codes(v.falsify(data, **QUESTION, observed={"good": "chance"}))["extreme_weights"]

@@ -1,0 +1,186 @@
+"""The hierarchical models, really sampled, against quadrature and against the other methods."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import validity as v
+from tests.simulations import bayes_calibration
+from tests.support import LSAC_PROXIES, QUESTION, RACE, TWO_PROXIES, codes, rows, run
+from validity.inference.bayes import backend
+
+pytestmark = pytest.mark.bayes
+ONCE = v.Bayes(sensitivity=())
+
+
+def with_means(means, n=400, spread=0.3):
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((n, len(means))) + rng.standard_normal((n, 1))
+    return v.Differences(spread * (noise - noise.mean(axis=0)) + means)
+
+
+def by_quadrature(found, c, margin):
+    """P(every δ > margin) and the mean of τ, on a grid of τ and κ with δ normal given both."""
+    m, rng = len(found.names), np.random.default_rng(0)
+    kappas = stats.invgamma.ppf((np.arange(15) + 0.5) / 15, found.df / 2, scale=found.df / 2)
+    nodes = []
+    for root in (np.arange(120) + 0.5) / 120:
+        tau = 5 * c * root**2
+        prior = tau**2 * np.eye(m) + c**2
+        for kappa in kappas:
+            total = prior + kappa * found.covariance
+            mass = root * stats.norm.pdf(tau, 0, c)
+            mass *= stats.multivariate_normal.pdf(found.estimate, cov=total)
+            gain = np.linalg.solve(total, prior).T
+            spread = prior - gain @ prior
+            delta = rng.multivariate_normal(gain @ found.estimate, spread, 1_000, method="eigh")
+            nodes.append((mass, np.mean(delta.min(axis=1) > margin), tau))
+    mass, *values = np.transpose(nodes)
+    return np.average(values, axis=1, weights=mass)
+
+
+@pytest.mark.parametrize(
+    ("means", "n", "margin"),
+    [
+        ([0.01], 400, 0),
+        ([0.1], 8, 0),
+        ([0.01, 0.06, 0.1], 400, 0),
+        ([0.03, 0.06, 0.1], 400, 0.02),
+        ([0.0, *np.linspace(0.03, 0.1, 7)], 400, 0),
+    ],
+)
+def test_the_posterior_equals_quadrature(means, n, margin):
+    found = with_means(means, n)
+    evidence = run(ONCE, found, margin)
+    probability, tau = by_quadrature(found, 0.25, margin)
+    assert 0.2 < probability < 0.9
+    error = evidence.details["monte_carlo_error"]
+    assert 0 < error < 0.01
+    assert evidence.probability == pytest.approx(probability, abs=4 * error)
+    sampled = evidence.details["hyperparameters"].set_index("parameter").loc["tau"]
+    reach = 4 * sampled["sd"] / evidence.details["ess"] ** 0.5
+    assert sampled["mean"] == pytest.approx(tau, abs=reach)
+
+
+def test_the_model_given_to_extensions_has_the_documented_density():
+    found = with_means([0.01, 0.06])
+    delta, mu, tau, kappa = np.array([0.02, 0.03]), 0.1, 0.2, 1.1
+    expected = (
+        stats.norm.logpdf(mu, 0, 0.25)
+        + stats.halfnorm.logpdf(tau, 0, 0.25)
+        + stats.norm.logpdf(delta, mu, tau).sum()
+        + stats.invgamma.logpdf(kappa, 399 / 2, scale=399 / 2)
+        + stats.multivariate_normal.logpdf(found.estimate, delta, kappa * found.covariance)
+    )
+    point = {"mu": mu, "tau_log__": np.log(tau), "delta": delta, "kappa_log__": np.log(kappa)}
+    with backend.quietly():
+        density = ONCE.model(found).compile_logp(jacobian=False, mode="FAST_COMPILE")(point)
+    assert density == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "skill", "cluster": "site", "margin": 0.01}])
+def test_with_one_proxy_the_unpooled_probability_is_one_less_p(options):
+    data = rows(good=1.0, bad=0.8)
+    bayes, t = (
+        v.falsify(data, **QUESTION, **options, method=m, weights="weight") for m in (ONCE, "t")
+    )
+    assert 0.01 < t.p_value < 0.99
+    assert bayes.evidence.details["unpooled_probability"] == pytest.approx(1 - t.p_value)
+    assert bayes.p_value is None
+
+
+def agree(data, question):
+    bayes, resampled = (v.falsify(data, **question, method=m) for m in (ONCE, "bayes-bootstrap"))
+    unpooled = bayes.evidence.details["unpooled_probability"]
+    assert resampled.probability == pytest.approx(unpooled, abs=0.03)
+    if len(bayes.contrasts) == 1:
+        assert bayes.probability == pytest.approx(unpooled, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_methods_agree_on_a_small_gap(seed):
+    agree(rows(2_000, seed, good=1, bad=0.8), QUESTION)
+
+
+@pytest.mark.parametrize("margin", [0, 0.015])
+def test_the_methods_agree_on_compas_and_lsac(compas, lsac, margin):
+    agree(compas, RACE | {"margin": margin})
+    for outcome in ("male", "racetxt"):
+        question = {"score": "lsat", "permissible": LSAC_PROXIES, "impermissible": outcome}
+        agree(lsac, question | {"margin": margin * 0.6})
+
+
+def test_the_same_seed_gives_the_same_draws():
+    first, again, other = (
+        run(ONCE, with_means([0.01, 0.05]), seed=seed).draws.groups["posterior"]["delta"]
+        for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_arviz_takes_the_draws_as_they_are(tmp_path):
+    result = v.falsify(rows(), **TWO_PROXIES, method=ONCE)
+    posterior = v.load(v.save(result, tmp_path / "saved.json")).evidence.posterior
+    with backend.quietly():
+        import arviz
+        from matplotlib import pyplot
+
+        summary = arviz.summary(posterior, var_names=["delta"], round_to="none")
+        arviz.plot_forest(posterior, var_names=["delta"])
+        pyplot.close("all")
+    assert list(summary.index) == ["delta[good]", "delta[other]"]
+    np.testing.assert_allclose(summary["mean"], result.contrasts["estimate"], atol=0.005)
+    checks = result.evidence.details["predictive_checks"]
+    assert checks["posterior_share_above"].between(0.3, 0.7).all()
+
+
+def test_a_proxy_given_three_times_counts_once():
+    once = with_means([0.01, 0.08])
+    thrice = v.Differences(once.values[:, [0, 1, 1, 1]])
+    assert run(ONCE, thrice).probability == run(ONCE, once).probability
+
+
+def test_a_singular_covariance_and_a_bad_prior_are_refused():
+    values = with_means([0.1, 0.2]).values
+    with pytest.raises(v.InputError, match=r"singular.*collinear"):
+        run(ONCE, v.Differences(np.column_stack([values, values.sum(axis=1)])))
+    with pytest.raises(v.InputError, match=r"singular.*2 clusters"):
+        run(ONCE, v.Differences(values, clusters=np.arange(400) % 2))
+    with pytest.raises(v.InputError, match="prior_scale must be positive"):
+        v.Bayes(prior_scale=0)
+
+
+def test_a_fit_that_has_not_converged_is_no_clean_pass():
+    short = v.falsify(rows(), **QUESTION, method=replace(ONCE, draws=20))
+    assert (short.verdict, short.clean_pass, codes(short)["convergence"]) == (
+        "DISCRIMINANT",
+        False,
+        True,
+    )
+    assert v.falsify(rows(), **QUESTION, method="bayes").clean_pass
+
+
+def test_a_pass_that_hangs_on_pooling_or_on_the_prior_says_so():
+    assert codes(run(ONCE, with_means([0.03] + [0.05] * 7))) == {"pooling": True}
+    narrow = run(v.Bayes(prior_scale=0.02), with_means([0.05]))
+    assert codes(narrow) == {"prior": True}
+    assert narrow.details["prior_sensitivity"]["probability"].is_monotonic_increasing
+
+
+@pytest.mark.parametrize("fit", [bayes_calibration.one_analysis, bayes_calibration.strata])
+def test_true_values_rank_uniformly_in_their_posteriors(fit):
+    assert bayes_calibration.uniformity(fit, 40).min() > 0.001
+
+
+def test_strata_are_pulled_together_and_a_thin_one_is_listed():
+    data = rows(3_000).assign(school=lambda d: np.where(d.index < 5, 9, d["site"] % 6))
+    result = v.falsify_by(data, by="school", **TWO_PROXIES, method=replace(ONCE, draws=1_000))
+    tested, thin = result.table[:6], result.table.iloc[6]
+    assert "too few rows" in thin["reason"]
+    assert tested["estimate"].std() < tested["own_estimate"].std()
+    assert result.probability_all <= tested["probability"].min()
+    assert 0.5 < result.probability_new <= 1
+    assert not result.clean_pass

@@ -1,0 +1,152 @@
+"""Files as people save them read the same as clean ones, or say what is ambiguous."""
+
+import gzip
+
+import pandas as pd
+import pyreadstat
+import pytest
+from openpyxl import Workbook
+
+import validity as v
+from validity import limits
+from validity.inputs.columns import numbers
+from validity.inputs.outcomes import read_outcome
+from validity.inputs.table import Table
+
+CLEAN = "score,y,group\n0.5,1,None\n-1.25,0,NA\n2.75,1,Zoë\n3.5,0,NA\n"
+EXPECTED = pd.DataFrame(
+    {"score": [0.5, -1.25, 2.75, 3.5], "y": [1, 0, 1, 0], "group": ["None", "NA", "Zoë", "NA"]}
+)
+FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "a title": "Scores, 2024\n\n" + CLEAN,
+    "a padded title": "Scores,,\n,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in the data only": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "no last line break": CLEAN.rstrip(),
+}
+
+
+def read(tmp_path, text, name="data.csv", **options):
+    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return v.read_table(tmp_path / name, **options)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("columns", [None, ["SCORE", "y == 1", "group"]])
+def test_each_form_of_a_csv_reads_alike(tmp_path, form, columns):
+    pd.testing.assert_frame_equal(read(tmp_path, FORMS[form], columns=columns), EXPECTED)
+
+
+WRITERS = {
+    "data.csv.gz": lambda path: EXPECTED.to_csv(path, index=False),
+    "data.csv.bz2": lambda path: EXPECTED.to_csv(path, index=False),
+    "data.csv.zip": lambda path: EXPECTED.to_csv(path, index=False),
+    "data.tsv.xz": lambda path: EXPECTED.to_csv(path, index=False, sep="\t"),
+    "data.xlsx": lambda path: EXPECTED.to_excel(path, index=False, startrow=2, startcol=1),
+    "data.parquet": EXPECTED.to_parquet,
+    "data.dta": lambda path: EXPECTED.to_stata(path, write_index=False, version=118),
+    "data.sav": lambda path: pyreadstat.write_sav(EXPECTED, path),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_reads_alike_and_only_the_columns_asked_for(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    pd.testing.assert_frame_equal(v.read_table(tmp_path / name), EXPECTED, check_dtype=False)
+    assert list(v.read_table(tmp_path / name, columns=["score > 0"])) == ["score"]
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if "xz" not in name])
+def test_a_cut_off_file_is_refused(tmp_path, name):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(v.InputError, match=name):
+        v.read_table(path)
+
+
+def test_a_stata_column_answers_to_its_labels_and_to_its_numbers(tmp_path):
+    labels = {"y": {0: "free", 1: "arrested"}}
+    EXPECTED.to_stata(tmp_path / "d.dta", write_index=False, version=118, value_labels=labels)
+    table = Table(v.read_table(tmp_path / "d.dta"))
+    for rule in ("y", "y == arrested", "y == 1", "y > 0"):
+        assert read_outcome(table, rule).values.tolist() == [1, 0, 1, 0]
+
+
+def test_a_workbook_with_two_fitting_sheets_asks_which(tmp_path):
+    book = Workbook()
+    book.active.append(["Notes on the study"])
+    for name, score in (("2023", 1.5), ("2024", " 2.5 ")):
+        sheet = book.create_sheet(name)
+        sheet.append(["score", "y"])
+        sheet.append([score, True])
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(v.InputError, match=r"'2023', '2024'.*--sheet"):
+        v.read_table(path, columns=["score"])
+    assert v.read_table(path, sheet="2024")["score"].tolist() == [2.5]
+    assert v.read_table(path, sheet=2)["score"].tolist() == [1.5]
+
+
+def test_a_repeated_header_matters_only_if_it_is_used_and_differs(tmp_path):
+    table = Table(read(tmp_path, "a,b,a,b\n1,2,1,3\n4,5,4,6\n"))
+    assert table["a"].tolist() == [1, 4]
+    with pytest.raises(v.InputError, match="'b' stands 2 times"):
+        table["b"]
+
+
+def test_na_is_missing_among_numbers_and_ids_stay_apart(tmp_path):
+    table = read(tmp_path, "x,id\n1.5,007\nNA,7\n2,12\n")
+    assert table["x"].isna().tolist() == [False, True, False]
+    assert table["id"].nunique() == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "option", "value"),
+    [
+        (CLEAN.encode("cp1252"), "--encoding", {"encoding": "cp1252"}, 0.5),
+        (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}, 0.5),
+        ("score;y\n1.250;1\n2.500;0\n", "--thousands", {"thousands": "."}, 1250),
+        ("score;y\n1.250;1\n2.500;0\n", "--decimal", {"decimal": "."}, 1.25),
+        ('score,y\n"1,250",1\n"2,500",0\n', "--thousands", {"thousands": ","}, 1250),
+        ('score,y\n"1,250",1\n"2,500",0\n', "--decimal", {"decimal": ","}, 1.25),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, message, option, value):
+    def first_score(**options):
+
+        return numbers(read(tmp_path, text, **options)["score"])[0]
+
+    with pytest.raises(v.InputError, match=message):
+        first_score()
+    assert first_score(**option) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("score,y\n", "no rows"),
+        (CLEAN + "1,5,0,x\n", "Line 6 has 4 fields"),
+        (CLEAN + "1.5\n", "Line 6 has 1 field"),
+        (CLEAN + '1,0,"open\n2,1,x\n', "quotation mark on line 6"),
+    ],
+)
+def test_a_broken_file_names_its_cause(tmp_path, text, message):
+    with pytest.raises(v.InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_limits_count_the_unpacked_text_and_the_columns(tmp_path, monkeypatch):
+    with pytest.raises(v.InputError, match="20,001 columns"):
+        read(tmp_path, ",".join(f"c{i}" for i in range(20_001)) + "\n" + "1," * 20_000 + "1\n")
+    monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
+    with pytest.raises(v.InputError, match="the limit is 10,000"):
+        read(tmp_path, gzip.compress(b"a,b\n" + b"1,2\n" * 10_000), "data.csv.gz")
