@@ -78,3 +78,27 @@ def test_heavy_tails_points_to_a_transform_that_clears_it():
 def test_extreme_weights_are_serious_when_one_row_carries_much():
     data = rows().assign(chance=lambda d: np.where(d.index == 0, 0.002, 1))
     assert codes(v.falsify(data, **QUESTION, observed={"good": "chance"}))["extreme_weights"]
+
+
+def test_one_huge_cluster_among_many_counts_as_few():
+    data = rows(2_000).assign(site=lambda d: d["site"].mask(d.index < 1_000, 99))
+    assert "61 clusters, so unequal that they count as 4" in words(
+        v.falsify(data, **QUESTION, cluster="site")
+    )
+
+
+@pytest.mark.parametrize(("share", "side"), [(0.1, "calibrate"), (0.9, "evaluate")])
+def test_few_events_on_one_side_of_a_holdout(share, side):
+    data = rows(2_000).assign(bad=lambda d: d.index < 100)
+    assert f"those that {side}" in words(v.falsify(data, **QUESTION, split=v.Holdout(share)))
+
+
+def test_probabilities_that_do_not_match_the_seen_rows_deny_a_clean_pass():
+    data = rows().assign(chance=0.6, good=lambda d: d["good"].where(d["site"] < 36))
+
+    def found(table):
+        return codes(v.falsify(table, **QUESTION, observed={"good": "chance"}))
+
+    assert "observed_mismatch" not in found(data)
+    assert found(data.dropna())["observed_mismatch"]
+    assert found(data.fillna(0))["observed_mismatch"]

@@ -143,7 +143,11 @@ def baseline_metrics(
         table=table,
         top=pd.DataFrame(at_top),
         differences=_differences(aucs, alpha),
-        cautions=(*_cautions(sample, table), *few_clusters(sample.clusters), *sample.cautions),
+        cautions=(
+            *_cautions(sample, table),
+            *few_clusters(sample.clusters, sample.weights),
+            *sample.cautions,
+        ),
         settings=plain(settings | design),
     )
 

@@ -21,7 +21,7 @@ from validity.audit.distributions import (
 from validity.errors import InputError, finite_number, proportion, whole_number
 from validity.inputs.columns import Labels
 from validity.inputs.rules import as_stored
-from validity.inputs.sample import Sample, read_sample
+from validity.inputs.sample import Sample, read_sample, take
 from validity.inputs.table import as_list, as_table, distinct_list
 from validity.results.base import plain
 from validity.results.caution import Caution, few_clusters
@@ -64,8 +64,7 @@ def disparate_impact(
         by: A covariate within whose strata to repeat the rates.
         by_cuts: For a numeric `by`, the highest value of each band but the last.
         bins: The most bins of the score, for test fairness and total variation. `None` keeps up
-            to 30 distinct values apart, and otherwise takes quantile bins: one for each 50
-            rows up to 10 bins, and √n / 10 from there up to 100.
+            to 30 distinct values apart, and otherwise takes √n / 3 quantile bins, from 3 to 100.
         alpha: Intervals are two-sided at 1 − alpha.
         cluster: As in `falsify`.
         weights: As in `falsify`.
@@ -113,7 +112,7 @@ def disparate_impact(
         **({} if strata is None else _within(sample, strata, high, base, alpha)),
         cautions=(
             *_cautions(tidy, calibration.table),
-            *few_clusters(sample.clusters),
+            *_few_clusters(sample),
             *sample.cautions,
         ),
         settings=plain(settings | {"bins": bins, "alpha": alpha} | design),
@@ -144,8 +143,7 @@ def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
         return bin_edges(ordered, whole_number(f"With {groups} groups, bins", bins, 2, most))
     few = np.count_nonzero(ordered[1:] > ordered[:-1]) < _OWN_BINS
     # Wide bins confound, and thin ones make the likelihood ratio reject too often.
-    n = len(ordered)
-    wanted = _OWN_BINS if few else int(np.clip(max(n**0.5 / 10, min(n / 50, 10)), 3, 100))
+    wanted = _OWN_BINS if few else int(np.clip(len(ordered) ** 0.5 / 3, 3, 100))
     return bin_edges(ordered, min(wanted, most))
 
 
@@ -211,3 +209,11 @@ def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution
             "like unfair calibration: check that a finding stays with more `bins`.",
             serious=False,
         )
+
+
+def _few_clusters(sample: Sample) -> Iterator[Caution]:
+    if sample.clusters is not None:
+        groups = sample.groups["group"]
+        for name, rows in zip(groups.values, groups.members(), strict=True):
+            where = f" in the group {name!r}"
+            yield from few_clusters(sample.clusters[rows], take(sample.weights, rows), where)

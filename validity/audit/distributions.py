@@ -117,4 +117,4 @@ def _cohens_d(sample: Sample, cell: np.ndarray, shape: tuple[int, int], referenc
         return values + values[:, [reference]]
 
     variance = ratio(paired(squares), paired(mass)) * ratio(paired(rows), paired(rows) - 2)
-    return ratio(means - means[:, [reference]], np.sqrt(variance) * (variance > 1e-24))
+    return ratio(means - means[:, [reference]], np.sqrt(np.where(variance > 1e-24, variance, 0)))

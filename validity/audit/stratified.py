@@ -62,5 +62,14 @@ def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
         r, s = top.sum(), bottom.sum()
         gradient = (np.array([[-c / s, d / r], [a / r, -b / s]]) - top / r + bottom / s) / n
         error = np.sqrt(cells.covariance(gradient.transpose(0, 2, 1))[0, 0])
-    reach = float(np.exp(critical(alpha, cells.df) * error))
+    reach = float(np.exp(min(700, critical(alpha, _df(cells)) * error)))
     return {"odds_ratio": odds_ratio, "lower": odds_ratio / reach, "upper": odds_ratio * reach}
+
+
+def _df(cells: Cells) -> float:
+    """One less than Kish's count of clusters, in the group that has the fewest."""
+    if not cells.clustered:
+        return cells.df
+    share = 1 / cells.mass.sum(axis=(1, 2), keepdims=True)
+    squares = np.diag(cells.covariance(share, np.arange(len(share))[:, None, None]))
+    return max(1.0, (1 + 1 / cells.df) / squares.max() - 1)

@@ -1,6 +1,6 @@
 """Cautions that ask the question another way: on the other scale, by means, or by deciles."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -41,9 +41,7 @@ def cross_checks(held_out: HeldOut, analysis: Analysis, evidence: Evidence) -> I
             yield from _ranks_against_means(held_out, analysis, evidence, p[chosen])
     if len(p) == 2 and len(passing) == 1:
         yield _base_rate(held_out, analysis, p, only_loss="loss" in passing)
-    yield from calibration_caution(
-        held_out, analysis, sorted(passing), lambda h, scale: t_p_values(h, scale, analysis).max()
-    )
+    yield from calibration_caution(held_out, analysis, sorted(passing))
 
 
 def _ranks_against_means(
@@ -91,22 +89,19 @@ def _base_rate(
 
 
 def calibration_caution(
-    held_out: HeldOut,
-    analysis: Analysis,
-    passing: list[str],
-    p_value: Callable[[HeldOut, str], float],
+    held_out: HeldOut, analysis: Analysis, passing: list[str]
 ) -> Iterator[Caution]:
     """Whether the passing scales still pass when deciles calibrate the impermissible outcome."""
     if not passing:
         return
-    binned = held_out.once("deciles", lambda: _by_deciles(held_out))
+    binned = held_out.once("deciles", lambda: by_deciles(held_out, outcomes=1))
     chosen, deciles = held_out.losses[0], binned.losses[0]
     better = held_out.once(
         "deciles better", lambda: quick_p_values(held_out.of_rows(chosen.rows - deciles.rows))[0]
     )
     if better > analysis.alpha:
         return
-    if overturned := [s for s in passing if p_value(binned, s) > analysis.alpha]:
+    if overturned := [s for s in passing if t_p_values(binned, s, analysis).max() > analysis.alpha]:
         yield Caution(
             "calibration",
             f"Deciles of the score predict {listing([chosen.outcome.name])} better than "
@@ -118,11 +113,11 @@ def calibration_caution(
         )
 
 
-def _by_deciles(held_out: HeldOut) -> HeldOut:
-    """The same losses, but with the impermissible outcome calibrated by deciles of the score."""
+def by_deciles(held_out: HeldOut, outcomes: int) -> HeldOut:
+    """The same losses, but with this many first outcomes calibrated by deciles of the score."""
     sample = held_out.sample
     binned = replace(
-        sample, scores={sample.score_name: held_out.deciles}, outcomes=sample.outcomes[:1]
+        sample, scores={sample.score_name: held_out.deciles}, outcomes=sample.outcomes[:outcomes]
     )
     own = hold_out(calibrate(binned, held_out.calibrated.folds, DECILES), held_out.loss).losses
-    return replace(held_out, losses=own + held_out.losses[1:])
+    return replace(held_out, losses=own + held_out.losses[outcomes:])

@@ -7,6 +7,7 @@ import numpy as np
 
 from validity.errors import listing
 from validity.inference.t import quick_p_values
+from validity.inputs.outcomes import Outcome
 from validity.inputs.sample import take
 from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters
 from validity.results.summary import counted, number, p_phrase
@@ -25,15 +26,12 @@ def _cautions(held_out: HeldOut, alpha: float) -> Iterator[Caution]:
         outcome = losses.outcome
         if outcome.kind == "continuous":
             yield from _heavy_tails(held_out, losses)
-        elif (rarest := int(outcome.counts.min())) < FEWEST_EVENTS:
-            yield Caution(
-                "few_events",
-                f"The rarest class of {outcome.name!r} has {counted(rarest, 'row')}. Under "
-                f"{FEWEST_EVENTS}, its calibration and the standard errors are unreliable.",
-            )
+        else:
+            yield from _few_events(held_out, outcome)
         if outcome.observation is not None:
+            yield from _unlike_probabilities(held_out, outcome)
             yield from _extreme_weights(held_out, losses)
-    yield from few_clusters(held_out.clusters)
+    yield from few_clusters(held_out.clusters, held_out.weights)
     fits = zip(held_out.sample.outcomes, held_out.calibrated.fits, strict=True)
     if separated := [outcome.name for outcome, own in fits if any(f.separated for f in own)]:
         yield Caution(
@@ -65,6 +63,37 @@ def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]
                 "The test does not look at direction, so check that this is as intended.",
                 serious=False,
             )
+
+
+def _few_events(held_out: HeldOut, outcome: Outcome) -> Iterator[Caution]:
+    calibrated, classes = held_out.calibrated, len(outcome.classes)
+    counts = [("", outcome.counts, FEWEST_EVENTS)]
+    if not isinstance(calibrated.evaluated, slice):
+        sides = {"calibrate": calibrated.ever_calibrates, "evaluate": calibrated.evaluated}
+        for side, rows in sides.items():
+            own = np.bincount(outcome.values[rows] + 1, minlength=classes + 1)[1:]
+            counts.append((f" among those that {side}", own, FEWEST_EVENTS // 2))
+    for where, own, fewest in counts:
+        if own.min() < fewest:
+            yield Caution(
+                "few_events",
+                f"The rarest class of {outcome.name!r} has {counted(int(own.min()), 'row')}"
+                f"{where}. Under {fewest}, its calibration and standard errors are unreliable.",
+            )
+            return
+
+
+def _unlike_probabilities(held_out: HeldOut, outcome: Outcome) -> Iterator[Caution]:
+    """With the right probabilities, seen / probability has a mean of 1."""
+    assert outcome.observation is not None
+    found = held_out.of_rows(outcome.observation[held_out.calibrated.evaluated])
+    if abs(found.estimate[0] - 1) > max(0.05, 4 * found.std_error[0]):
+        yield Caution(
+            "observed_mismatch",
+            f"Weighted by their probabilities, the rows in which {outcome.name!r} was seen stand "
+            f"for {found.estimate[0]:.0%} of the rows, not 100%. Keep the unseen rows in the data, "
+            "with that outcome missing and not 0, and check the probabilities.",
+        )
 
 
 def _heavy_tails(held_out: HeldOut, losses: Losses) -> Iterator[Caution]:

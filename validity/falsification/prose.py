@@ -100,11 +100,13 @@ def methods_paragraph(
             f"The rows in which {outcome!r} was seen were weighted by the inverse of {column!r}."
         )
     if "scale" in settings:
+        name, claim = settings["method"]["name"], f"every contrast exceeds {settings['margin']:g}"
+        by = f"was assessed by {test or f'the method {name!r}'} at alpha = {settings['alpha']:g}."
+        sentences.append(f"A proxy's contrast is {CONTRAST[settings['scale']]}.")
         sentences.append(
-            f"A proxy's contrast is {CONTRAST[settings['scale']]}. Discriminance, that every "
-            f"contrast exceeds {settings['margin']:g}, was assessed by "
-            f"{test or 'the method ' + repr(settings['method']['name'])} "
-            f"at alpha = {settings['alpha']:g}."
+            f"Discriminance {by} A test of ranks can pass without showing that {claim}."
+            if name in ("published", "wilcoxon", "rank")
+            else f"Discriminance, that {claim}, {by}"
         )
     version = versions.get("validity", __version__)
     return " ".join([*sentences, f"We used validity {version} with seed {settings['seed']}."])

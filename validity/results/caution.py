@@ -7,6 +7,7 @@ import numpy as np
 
 FEWEST_EVENTS = 50
 FEWEST_CLUSTERS = 50
+_FEWEST_EFFECTIVE = 40  # Kish's count, which leaves room for sizes that differ a little.
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,17 @@ def gathered(labelled: Iterable[tuple[str, Iterable[Caution]]]) -> tuple[Caution
     )
 
 
-def few_clusters(clusters: np.ndarray | None) -> Iterator[Caution]:
-    if (
-        clusters is not None
-        and (count := np.count_nonzero(np.bincount(clusters))) < FEWEST_CLUSTERS
-    ):
+def few_clusters(
+    clusters: np.ndarray | None, weights: np.ndarray | None, where: str = ""
+) -> Iterator[Caution]:
+    if clusters is None:
+        return
+    sizes = np.bincount(clusters, weights)
+    count, effective = np.count_nonzero(sizes), sizes.sum() ** 2 / (sizes @ sizes)
+    if count < FEWEST_CLUSTERS or effective < _FEWEST_EFFECTIVE:
+        unequal = f", so unequal that they count as {effective:.0f}" * bool(effective < 0.8 * count)
         yield Caution(
             "few_clusters",
-            f"There are {count} clusters. With under {FEWEST_CLUSTERS}, cluster-robust standard "
-            "errors run small, and resampling does not mend that.",
+            f"There are {count} clusters{where}{unequal}. With under {FEWEST_CLUSTERS}, "
+            "cluster-robust standard errors run small, and resampling does not mend that.",
         )

@@ -22,6 +22,7 @@ from validity.results.caution import Caution, gathered
 from validity.results.summary import Section, Summary, filled, p_phrase
 from validity.scoring.held_out import HeldOut
 from validity.seeds import stream
+from validity.studies.corrected_checks import check_p_values, corrected_cautions
 from validity.studies.corrections import CORRECTIONS, adjusted, romano_wolf
 
 
@@ -94,12 +95,13 @@ def falsify_family(
     scored = (_on_shared_folds if joint else _each_alone)(
         as_table(data), analysis, scores, tested, proxies
     )
-    rows, cautions, family = [], [], []
+    rows, cautions, family, checks = [], [], [], []
     for (own_score, outcome), held_out in zip(product(scores, tested), scored, strict=True):
         judged = judge(held_out, analysis)
         rows.append({"score": str(own_score), "impermissible": str(outcome)} | judged.row())
         label = f"{own_score} against {outcome}" if len(scores) > 1 else str(outcome)
         cautions.append((label, judged.cautions))
+        checks.append(check_p_values(held_out, judged, analysis))
         family += [judged.differences] * joint
     table = pd.DataFrame(rows).drop(columns=["probability", "verdict", "clean_pass", "cautions"])
     table["p_adjusted"] = (
@@ -108,6 +110,8 @@ def falsify_family(
         else adjusted(table["p_value"].to_numpy(), correction, analysis.alpha)
     )
     passes = table["p_adjusted"] <= analysis.alpha
+    more = corrected_cautions(checks, list(passes), correction, analysis.alpha)
+    cautions = [(label, new + own) for (label, own), new in zip(cautions, more, strict=True)]
     verdicts = [verdict_cells(p, own) for p, (_, own) in zip(passes, cautions, strict=True)]
     table = table.join(pd.DataFrame(verdicts))
     return FamilyResult(
@@ -129,7 +133,7 @@ def as_member(
     others = family.settings["impermissible"]
     observed = observed_among(arguments.get("observed"), outcomes, others, table.names)
     alone = falsify(table, **arguments | {"observed": observed})
-    lost = alone.verdict == Verdict.DISCRIMINANT != row["verdict"]
+    lost = alone.verdict == Verdict.DISCRIMINANT and not row["clean_pass"]
     caution = Caution(
         "uncorrected",
         f"This is hypothesis {position + 1} of {len(family.table)}, tested alone. Corrected for "

@@ -1,6 +1,6 @@
 """Whether one score is more discriminant than another, paired on the same rows and folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,8 +8,8 @@ import pandas as pd
 
 from validity.errors import InputError
 from validity.falsification import prose
-from validity.falsification.analysis import Scorer, analysis_of
-from validity.falsification.cross_checks import calibration_caution
+from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification.cross_checks import by_deciles
 from validity.falsification.data_cautions import data_cautions
 from validity.falsification.judgement import Judgement, Verdict, weigh
 from validity.falsification.result import remarks
@@ -19,7 +19,9 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import distinct_list
 from validity.results.base import Result
-from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, filled
+from validity.results.caution import Caution
+from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, filled, number
+from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences, gain
 
@@ -104,12 +106,12 @@ def compare_scores(
     found = gain(first, second, analysis.scale)
     evidence = weigh(found, analysis)
 
-    def p_value(recalibrated: HeldOut, scale: str) -> float:
-        return t_test(gain(first, recalibrated, scale), analysis.margin)[1].max()
-
-    passing = [analysis.scale] * evidence.passes(analysis.alpha)
     cautions = (
-        *calibration_caution(second, analysis, passing, p_value),
+        *(
+            _from_calibration(first, second, found, analysis)
+            if evidence.passes(analysis.alpha)
+            else ()
+        ),
         *evidence.cautions,
         *data_cautions(second, analysis.alpha),
     )
@@ -123,3 +125,25 @@ def compare_scores(
         settings=analysis.described(names, outcomes),
         versions=versions_with(analysis.method),
     )
+
+
+def _from_calibration(
+    first: HeldOut, second: HeldOut, found: Differences, analysis: Analysis
+) -> Iterator[Caution]:
+    """Whether the gain is only that the calibration suits one score's shape better.
+
+    Deciles see only the order of the scores, so a monotone transform of a score gains nothing.
+    """
+    old, new = (by_deciles(own, len(own.losses)) for own in (first, second))
+    ranked = gain(old, new, analysis.scale)
+    lost = t_test(ranked, analysis.margin)[1] > analysis.alpha
+    smaller = t_test(second.of_rows(found.values - ranked.values))[1] <= analysis.alpha
+    if (lost & smaller).any():
+        j = int((lost & smaller).argmax())
+        yield Caution(
+            "calibration",
+            f"When both scores are calibrated by their deciles, the gain for {found.names[j]!r} "
+            f"falls from {number(found.estimate[j])} to {number(ranked.estimate[j])}, and the pass "
+            f"is lost. It may only show that {analysis.calibration.phrase} suits one score's shape "
+            'better. Try calibration="isotonic" or "spline".',
+        )

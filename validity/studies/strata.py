@@ -26,6 +26,7 @@ from validity.results.summary import Section, Summary, filled, probability_text
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences
 from validity.seeds import stream
+from validity.studies.corrected_checks import check_p_values, corrected_cautions
 from validity.studies.corrections import adjusted
 
 _COLUMNS = [
@@ -134,7 +135,9 @@ def falsify_by(
         evidence, judged = _pooled(scored, analysis.method, analysis)
     else:
         judged = {name: judge(held_out, analysis) for name, held_out in scored.items()}
-    rows = _rows(judged, analysis)
+    rows = (
+        _rows(judged, analysis) if analysis.method.bayesian else _by_holm(scored, judged, analysis)
+    )
     untested = verdict_cells(False, ())
     table = pd.DataFrame(
         [
@@ -198,13 +201,23 @@ def _pooled(
     return overall, {name: judge(held_out, analysis, own) for (name, held_out), own in pairs}
 
 
+def _by_holm(
+    scored: dict[str, HeldOut], judged: dict[str, Judgement], analysis: Analysis
+) -> dict[str, dict[str, Any]]:
+    """The corrected rows. The correction's own cautions are added to `judged`."""
+    rows, alpha = {name: own.row() for name, own in judged.items()}, analysis.alpha
+    holm = adjusted(np.array([row["p_value"] for row in rows.values()]), "holm", alpha)
+    checks = [check_p_values(scored[name], own, analysis) for name, own in judged.items()]
+    more = corrected_cautions(checks, list(holm <= alpha), "holm", alpha)
+    for (name, row), p, new in zip(rows.items(), holm, more, strict=True):
+        judged[name] = replace(judged[name], cautions=new + judged[name].cautions)
+        row |= {"p_adjusted": p} | verdict_cells(p <= alpha, judged[name].cautions)
+    return rows
+
+
 def _rows(judged: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[str, Any]]:
     rows = {name: judgement.row() for name, judgement in judged.items()}
-    if not analysis.method.bayesian:
-        holm = adjusted(np.array([row["p_value"] for row in rows.values()]), "holm", analysis.alpha)
-        for (name, row), p in zip(rows.items(), holm, strict=True):
-            row |= {"p_adjusted": p} | verdict_cells(p <= analysis.alpha, judged[name].cautions)
-    elif isinstance(analysis.method, Bayes):
+    if isinstance(analysis.method, Bayes):
         for name, row in rows.items():
             details, (lower, upper) = judged[name].evidence.details, judged[name].interval
             worst = details["pooled"].argmin()

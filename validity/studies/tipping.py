@@ -10,6 +10,7 @@ import pandas as pd
 from validity.errors import InputError, finite_number, unknown
 from validity.falsification import prose
 from validity.falsification.analysis import Scorer, analysis_of, refuse_unknown_options
+from validity.falsification.cross_checks import calibration_caution
 from validity.falsification.judgement import Judgement, judge, weigh
 from validity.inference.method import Evidence, versions_with
 from validity.inference.registry import refuse_unsupported
@@ -128,11 +129,17 @@ def tipping_point(
     estimate, spread = float(found.estimate.min()), float(found.std_error.max())
     reach = max(estimate, 0) + 2 * spread
     margins = np.linspace(0, reach, 11)
+    tipping = _last_pass(at, 0.0, float(np.abs(found.estimate).max()) + 10 * spread)
+    cautions = judged.cautions
+    if tipping is not None and not any(caution.code == "calibration" for caution in cautions):
+        # A leak too small to overturn the pass at 0 still inflates the margin.
+        at_tipping = replace(analysis, margin=tipping)
+        cautions = (*calibration_caution(held_out, at_tipping, [analysis.scale]), *cautions)
     return TippingPoint(
         table=_curve("margin", margins, at).drop(columns=["estimate", "lower", "upper"]),
-        margin=_last_pass(at, 0.0, float(np.abs(found.estimate).max()) + 10 * spread),
+        margin=tipping,
         estimate=estimate,
-        cautions=judged.cautions,
+        cautions=cautions,
         settings=analysis.described(score, outcomes),
         versions=versions_with(analysis.method),
     )
@@ -152,7 +159,8 @@ def selection_sensitivity(
 
     This is for an outcome that only some rows have, with unknown probabilities. The unseen rows'
     mean loss is taken as `ratio` times the seen rows' for a permissible proxy, and as 1 / `ratio`
-    times for the impermissible outcome. A ratio of 1 says that the rows are missing at random.
+    times for the impermissible outcome. A ratio of 1 says that the rows are missing completely at
+    random. Selection on the score alone can put the true ratio well above 1.
 
     Args:
         data: As in `falsify`.
@@ -185,7 +193,7 @@ def selection_sensitivity(
             f"The outcome {names[k]!r} is never missing, or its probabilities are given in "
             "`observed`, so there is nothing unknown to vary. Use falsify."
         )
-    at_random = replace(partial, observation=partial.seen.astype(np.float64))
+    at_random = replace(partial, observation=partial.seen / mean(partial.seen, sample.weights))
     sample = replace(sample, outcomes=(*sample.outcomes[:k], at_random, *sample.outcomes[k + 1 :]))
     held_out = Scorer(sample).held_out(analysis)
     seen = partial.seen[held_out.calibrated.evaluated].astype(np.float64)

@@ -12,6 +12,8 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>&|$~#{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\
 
 
 def escaped(text: str) -> str:
+    if text == "-":
+        return "–"
     return _SPECIAL.sub(lambda m: f"&#{ord(m[0][0])};{m[0][1:]}", printable(text))
 
 

@@ -13,7 +13,8 @@ import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, proportion, whole_number
-from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification import prose
+from validity.falsification.analysis import Scorer, analysis_of
 from validity.falsification.judgement import judge
 from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec
@@ -22,10 +23,9 @@ from validity.inputs.table import distinct_list
 from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.summary import Section, Summary, filled, level, number
-from validity.scoring.differences import Differences
 from validity.studies.simulation.catalogue import resolve_scenario
 from validity.studies.simulation.error_rates import SimulationResult, simulate
-from validity.studies.simulation.pilot import pilot_scenario
+from validity.studies.simulation.pilot import PilotDoubt, pilot_scenario
 from validity.studies.simulation.scenario import Scenario
 
 _NORMAL = NormalDist()
@@ -54,7 +54,7 @@ class PowerResult(Result):
         sample_size_lower: The lower end of its interval, from Monte Carlo error and from the
             pilot's own sampling error.
         sample_size_upper: The upper end, or `None` if the pilot cannot rule out a contrast of 0.
-        truth: The smallest true contrast, or the pilot's estimate of it.
+        truth: The smallest true contrast. For pilot data it is that of the resampled rows.
     """
 
     kind: ClassVar[str] = "power"
@@ -86,7 +86,11 @@ class PowerResult(Result):
         return Summary(
             "Power",
             headline,
-            (f"{design}.", f"The smallest contrast is {number(self.truth)}."),
+            (
+                prose.question(settings),
+                f"{design}.",
+                f"The smallest contrast is {number(self.truth)}.",
+            ),
             (Section("Power by size", filled(self.table), "The errors are Monte Carlo errors."),),
             f"We simulated {design}, in validity {self.versions['validity']} with seed "
             f"{settings['seed']}."
@@ -144,8 +148,8 @@ def power(
         analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
         sample = analysis.read(source, [score], outcomes).prepared()
         judged = judge(Scorer(sample).held_out(analysis), analysis)
-        pilot, cautions = _Pilot(judged.differences, sample.n, analysis), list(judged.cautions)
-        scenario = pilot_scenario(sample, judged.differences, {})
+        pilot, cautions = PilotDoubt(judged.differences, sample.n, analysis), list(judged.cautions)
+        scenario = pilot_scenario(sample, analysis)
     if target is not None and not analysis.alpha < proportion("target", target):
         raise InputError(f"target must be above alpha ({analysis.alpha:g}), not {target:g}.")
 
@@ -162,6 +166,8 @@ def power(
         at(size)
     first = at(sizes[0] if sizes else min(_FIRST_SIZE, max_n))
     found: dict[str, Any] = {}
+    if pilot is not None:
+        cautions += pilot.overfitted(first["truth"])
     if first["null"]:
         why = f"The smallest contrast is {number(first['truth'])}, not above the margin"
         message = f"{why}, so a pass would be an error and no number of rows gives power."
@@ -191,26 +197,6 @@ def power(
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Pilot:
-    """How far the pilot's own sampling error leaves the power in doubt."""
-
-    differences: Differences
-    n: int
-    analysis: Analysis
-
-    @property
-    def t(self) -> float:
-        found = self.differences
-        spread = np.where(found.constant, np.inf, found.std_error)
-        return float(((found.estimate - self.analysis.margin) / spread).min())
-
-    def power(self, size: int, sign: int) -> float:
-        alpha = self.analysis.alpha
-        t = self.t + sign * _NORMAL.inv_cdf(1 - alpha / 2)
-        return _NORMAL.cdf(t * math.sqrt(size / self.n) + _NORMAL.inv_cdf(alpha))
-
-
 def _size_for(
     at: Callable[[int], pd.Series], target: float, alpha: float, max_n: int
 ) -> tuple[float, float] | None:
@@ -233,17 +219,19 @@ def _size_for(
         if low == max_n:
             return None
         step = np.clip((drift(target) / drift(rate)) ** 2, 1 / 8, 8)
-        following = allowed(size * step if low < size * step < high else math.sqrt(low * high))
-        close, size = abs(following / size - 1) < 0.15, following
+        wanted = size * step if low < size * step < high else math.sqrt(low * high)
+        close, size = abs(wanted / size - 1) < 0.15, allowed(wanted)
         if close:
             break
     near = pd.DataFrame([at(s) for s in {allowed(size * f) for f in (0.7, 1, 1.4)}])
     root, error = _probit_root(near.sort_values("n"), target)
-    if not math.sqrt(near["n"].min() / 2) <= root <= math.sqrt(near["n"].max() * 2):
-        # The rates are too flat or too noisy to fit, so the search's own bracket must serve.
-        high = min(high, max_n)
-        return high, 0.5 * (1 - math.sqrt(low / high))
-    return max(root**2, limits.FEWEST_ROWS), error / root
+    fitted = math.sqrt(near["n"].min() / 2) <= root <= math.sqrt(near["n"].max() * 2)
+    if fitted and root**2 <= max_n:
+        return max(root**2, limits.FEWEST_ROWS), error / root
+    # The rates are too flat or too noisy to fit, so a size that reached the target must serve.
+    tried = [*sorted(near["n"]), int(min(high, max_n))]
+    reached = next((size for size in tried if at(size)["pass_rate"] >= target), None)
+    return None if reached is None else (reached, 0.5 * abs(1 - math.sqrt(low / reached)))
 
 
 def _probit_root(rates: pd.DataFrame, target: float) -> tuple[float, float]:
@@ -261,9 +249,11 @@ def _probit_root(rates: pd.DataFrame, target: float) -> tuple[float, float]:
         return float(root), float(np.sqrt(gradient @ fit.cov_params() @ gradient))
 
 
-def _with_interval(size: float, error: float, alpha: float, pilot: _Pilot | None) -> dict[str, Any]:
+def _with_interval(
+    size: float, error: float, alpha: float, pilot: PilotDoubt | None
+) -> dict[str, Any]:
     """√n is inversely proportional to the contrast, so their relative errors combine."""
-    relative = math.hypot(error, 0 if pilot is None else 1 / pilot.t)
+    relative = math.hypot(error, 0 if pilot is None else 1 / max(pilot.t, 1e-9))
     reach = _NORMAL.inv_cdf(1 - alpha / 2) * relative
     return {
         "sample_size": math.ceil(size),

@@ -1,0 +1,144 @@
+"""The COMPAS score: section 6.2 and the appendices of the falsification paper."""
+
+from math import nan
+from pathlib import Path
+
+import pandas as pd
+
+import validity as v
+from case_studies.common import ABLATIONS, METHODS, SIGN, against_paper, flat, held_out, metrics
+from case_studies.page import FOLDER, Page
+
+TESTED = {"age": "age < 25", "race": "race == African-American"}
+QUESTION: dict = {"score": "score", "permissible": "two_year_recid"}
+COLUMNS = [
+    "auc",
+    "average_precision",
+    "mse",
+    "tnr_top_10",
+    "tnr_top_25",
+    "ppv_top_10",
+    "ppv_top_25",
+]
+TABLE_2 = {
+    "two_year_recid": [0.7022, 0.6427, 0.2412, 0.9394, 0.8375, 0.7306, 0.6772],
+    TESTED["age"]: [0.6896, 0.3135, 0.2335, 0.8953, 0.7595, 0.3322, 0.3148],
+    TESTED["race"]: [0.6793, 0.6675, 0.2677, 0.9360, 0.8380, 0.7475, 0.7143],
+}
+TABLES_3_AND_4 = {
+    "age, log loss": (-0.14, False),
+    "age, Brier loss": (-0.06, False),
+    "age, uncalibrated": (-0.59, False),
+    "race, log loss": (0.03, True),
+    "race, Brier loss": (0.01, True),
+    "race, uncalibrated": (0.18, True),
+}
+RACE_P_VALUE = 0.0255
+FEATURES = ["sex", "age", "juv_fel_count", "juv_misd_count", "juv_other_count", "priors_count"]
+
+
+def published(
+    parts: list[pd.DataFrame], outcome: str, **more: object
+) -> list[v.FalsificationResult]:
+    options: dict = QUESTION | {"impermissible": outcome, "method": "published"} | more
+    return [v.falsify(part, **options, seed=seed) for seed, part in enumerate(parts)]
+
+
+def write(folder: Path = FOLDER, splits: int = 100) -> Path:
+    page = Page(folder / "compas.md", "COMPAS: a recidivism score", "python -m case_studies.compas")
+    data = v.datasets.compas().assign(score=lambda d: (d["decile_score"] - 1) / 9)
+    page.text(f"""
+        "Falsifying Predictive Algorithms" asks whether COMPAS predicts re-arrest better than it
+        predicts youth or race. The data are {len(data):,} defendants in Broward County, from
+        ProPublica (Angwin, Larson, Mattu and Kirchner, 2016), with the decile score rescaled to run
+        from 0 to 1. Re-arrest is a doubtful proxy for offending, and is seen only for those who
+        were released.
+
+        ## Algorithm 1 for age and race, with Tables 3 and 4
+
+        Half of the rows calibrate. The paper's split is not known, so ours is the median over
+        {splits} random splits.
+    """)
+    page.text(SIGN)
+    runs = {
+        f"{name}, {label}": published([data] * splits, outcome, **options)
+        for name, outcome in TESTED.items()
+        for label, options in ABLATIONS.items()
+    }
+    page.table(against_paper(TABLES_3_AND_4, runs))
+    page.text("""
+        The uncalibrated rows differ most. The rescaled score takes the values 0 and 1, whose log
+        loss is set by the clip, which the paper does not state. No one clip gives both of its
+        figures:
+    """)
+    clipped = [
+        {"clip": f"{clip:g}"}
+        | {
+            name: published([data], outcome, calibration="none", loss=v.LogLoss(clip))[0].estimate
+            for name, outcome in TESTED.items()
+        }
+        for clip in (1e-15, 1e-10, 1e-7, 1e-3)
+    ]
+    page.table(pd.DataFrame(clipped))
+    smaller = [data.sample(frac=0.4, random_state=seed) for seed in range(splits)]
+    p_values = pd.Series([result.p_value for result in published(smaller, TESTED["race"])])
+    page.text(f"""
+        For race the paper's text gives p = {RACE_P_VALUE}, and its Table 3 gives about 0. A smaller
+        split can give either: with a fifth of the rows to calibrate and a fifth to evaluate, p runs
+        from {p_values.min():.1g} to {p_values.max():.2f} over our splits.
+    """)
+    for name in TESTED:
+        caption = f"The paper's Figure 2, for {name}, with the sign reversed."
+        page.figure(runs[f"{name}, log loss"][0], "differences", f"differences-{name}", caption)
+    page.text("Testing age and then race by the paper's sequential rule, on the first split:")
+    family = v.falsify_family(
+        data,
+        **QUESTION,
+        impermissible=[*TESTED.values()],
+        method="published",
+        correction="sequential",
+    )
+    page.table(family.table[["impermissible", "estimate", "p_value", "p_adjusted", "verdict"]])
+
+    page.text("""
+        ## Appendix C: a model of our own
+
+        A logistic regression on sex, age, juvenile and prior counts and the charge's degree. Three
+        fifths of the rows train it, a fifth calibrate and a fifth evaluate.
+    """)
+    features = pd.get_dummies(data[[*FEATURES, "c_charge_degree"]])
+    rest = [held_out(data, features, "two_year_recid", 0.6, seed) for seed in range(splits)]
+    own = {"age": published(rest, TESTED["age"], score="model")}
+    page.table(against_paper({"age": (nan, False)}, own))
+
+    page.text("""
+        ## The default and the Bayesian methods
+
+        Youth is rarer than re-arrest, so its loss is lower under any score. On the skill scale the
+        score passes against age, but not cleanly: Platt's curve fits youth badly, and calibrating
+        by deciles overturns the pass.
+    """)
+    page.methods(
+        {
+            name: v.compare_methods(data, **QUESTION, impermissible=outcome, methods=METHODS)
+            for name, outcome in TESTED.items()
+        }
+    )
+    page.figure(runs["age, log loss"][0], "calibration", "calibration")
+
+    found = v.baseline_metrics(data, score="score", outcomes=list(TABLE_2))
+    shares = found.table.iloc[0]
+    page.text(f"""
+        ## Table 2: baseline metrics
+
+        No split is involved. A top fraction takes in the rows tied at its cut, which makes it
+        {shares["share_top_10"]:.2%} and {shares["share_top_25"]:.2%} of the rows. The paper's AU PR
+        differs from our average precision: with so few distinct scores, the area depends on how the
+        curve is interpolated, and the paper does not say.
+    """)
+    page.beside(flat(TABLE_2, COLUMNS), pd.DataFrame([metrics(found, COLUMNS)]))
+    return page.save()
+
+
+if __name__ == "__main__":
+    print(write())

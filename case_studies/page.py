@@ -1,0 +1,60 @@
+"""A Markdown page with its tables and figures."""
+
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+import validity as v
+from validity.output.plots import plots_of
+from validity.output.reports import markdown
+from validity.output.reports.document import image
+from validity.results.summary import Section, filled
+
+FOLDER = Path(__file__).parents[1] / "docs" / "case-studies"
+
+
+class Page:
+    def __init__(self, path: Path, title: str, command: str) -> None:
+        self.path = path
+        self.blocks = [f"# {title}", f"This page is written by `{command}`."]
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    def text(self, text: str) -> None:
+        self.blocks.append(inspect.cleandoc(text))
+
+    def table(self, table: pd.DataFrame) -> None:
+        self.blocks.append(markdown.table(Section("", filled(table)), alpha=0.05))
+
+    def figure(self, result: v.Result, kind: str, name: str, caption: str = "") -> None:
+        plot, file = plots_of(result)[kind], f"{self.path.stem}-{name}.png"
+        self.path.with_name(file).write_bytes(image(plot, result, "png"))
+        self.blocks += [f"![{name}]({file})", f"{caption} {plot.caption}".strip()]
+
+    def beside(self, paper: Mapping[str, float], runs: pd.DataFrame) -> None:
+        """Published figures beside ours. `runs` has a column for each, and a row for each split."""
+        table = pd.DataFrame({"paper": paper, "ours": runs[list(paper)].median()})
+        table["difference"] = (table["ours"] - table["paper"]).round(4)
+        if len(runs) > 1:
+            table["lowest"], table["highest"] = runs.min(), runs.max()
+        self.table(table.round(4).rename_axis("figure").reset_index())
+
+    def verdicts(self, results: Mapping[str, v.FalsificationResult]) -> None:
+        rows = [
+            {"test": label}
+            | {name: getattr(result, name) for name in ("estimate", "p_value", "verdict")}
+            | {"serious cautions": ", ".join({c.code: 0 for c in result.cautions if c.serious})}
+            for label, result in results.items()
+        ]
+        self.table(pd.DataFrame(rows))
+
+    def methods(self, comparisons: Mapping[str, v.MethodComparison]) -> None:
+        for label, comparison in comparisons.items():
+            shown = ["method", "scale", "estimate", "p_value", "probability", "verdict", "cautions"]
+            self.text(f"**{markdown.escaped(label)}**")
+            self.table(comparison.table[shown])
+
+    def save(self) -> Path:
+        self.path.write_text("\n\n".join(self.blocks) + "\n", encoding="utf-8")
+        return self.path

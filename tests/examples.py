@@ -1,0 +1,46 @@
+"""One small result of every kind. Each takes the label to use for its columns and groups."""
+
+import validity as v
+from tests.support import rows
+
+
+def builders(label="x"):
+    names = {name: f"{label} {name}" for name in ("score", "good", "bad", "other", "region")}
+    data = rows(400).assign(region=lambda d: label + d["region"]).rename(columns=names)
+    score, good, bad, other, region = names.values()
+    data["seen"] = data[good].where(data.index % 5 > 0)
+    outcomes = {"permissible": [good, other], "impermissible": bad}
+    question = {"score": score} | outcomes
+    small = v.Bayes(draws=20, chains=2, sensitivity=[2])
+    scenario = v.Scenario.logistic(label, [(0.5, 0.3), (0.5, 1.5)])
+    return {
+        "falsify": lambda: v.falsify(data, **question, method=v.Published(99)),
+        "falsify-bayes": lambda: v.falsify(data, **question, method=small, margin=0.01),
+        "falsify_family": lambda: v.falsify_family(
+            data, score=score, permissible=good, impermissible=[bad, other]
+        ),
+        "falsify_by": lambda: v.falsify_by(data, by=region, **question),
+        "falsify_by-bayes": lambda: v.falsify_by(data, by="site < 30", **question, method=small),
+        "compare_methods": lambda: v.compare_methods(
+            data, **question, methods={label: "t", "r": "rank"}
+        ),
+        "compare_scores": lambda: v.compare_scores(
+            data, scores=["noisier", score], **outcomes, method=v.BayesBootstrap(100)
+        ),
+        "negative_control": lambda: v.negative_control(data, score=score, permissible=[good, bad]),
+        "multiverse": lambda: v.multiverse(
+            data, **question, vary={"permissible": [good, "absent", other], "seed": [0, 1]}
+        ),
+        "tipping_point": lambda: v.tipping_point(data, **question),
+        "selection_sensitivity": lambda: v.selection_sensitivity(
+            data, **question | {"permissible": "seen"}, outcome="seen"
+        ),
+        "simulate": lambda: v.simulate([scenario, "twins"], ["t", "rank"], n=100, replicates=10),
+        "power": lambda: v.power(data, **question, replicates=20),
+        "baseline_metrics": lambda: v.baseline_metrics(
+            data, score=score, outcomes=[good, bad], bar=0.7
+        ),
+        "disparate_impact": lambda: v.disparate_impact(
+            data, score=score, outcome=good, group=region, threshold=0, by="site", by_cuts=[29]
+        ),
+    }

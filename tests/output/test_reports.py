@@ -1,0 +1,87 @@
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+import validity as v
+from tests.examples import builders
+from tests.output.conftest import AWKWARD
+from tests.support import QUESTION, TWO_PROXIES, rows
+from validity.output.plots import plots_of
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.sources, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_labels_stay_text_and_the_report_is_self_contained(result, tmp_path):
+    report = Page(v.report(result, tmp_path / "report.html").read_text(encoding="utf-8"))
+    for page in (report, Page(result._repr_html_())):
+        assert "script" not in page.tags
+        assert "<script>$x_1^$ 50% & up" in page.text
+        assert "\x1b" not in page.text + str(result)
+    assert len(report.sources) == len(plots_of(result))
+    assert all(source.startswith("data:image/svg+xml") for source in report.sources)
+    parts = [result._summary().headline[:12], "Figures", "Tables", "Methods\n", "To rerun"]
+    assert re.search(".*".join(map(re.escape, parts)), report.text, re.DOTALL)
+
+
+def test_markdown_keeps_labels_as_text_and_links_its_figures(tmp_path):
+    markdown = pytest.importorskip("markdown")
+    path = v.report(builders(AWKWARD)["falsify"](), tmp_path / "my report.md")
+    page = Page(markdown.markdown(path.read_text(encoding="utf-8"), extensions=["tables"]))
+    assert not {"script", "em"} & set(page.tags)
+    assert AWKWARD.replace("\x1b", r"\x1b") + " good" in page.text
+    assert [(tmp_path / source).read_bytes()[1:4] for source in page.sources] == [b"PNG"] * 5
+
+
+def test_latex_escapes_labels_and_compiles(tmp_path):
+    made = builders(AWKWARD)
+    path = v.report([made["falsify"](), made["disparate_impact"]()], tmp_path / "report.tex")
+    text = path.read_text(encoding="utf-8")
+    assert r"\toprule" in text
+    assert r"50\% \& up" in text
+    assert r"\input" not in text
+    if shutil.which("pdflatex") is None:
+        pytest.skip("compiling needs pdflatex")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", path.name]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-1_000:]
+
+
+def test_a_report_does_not_grow_with_the_rows(tmp_path):
+    small, large = (
+        v.report(v.falsify(rows(n), **QUESTION), tmp_path / "r.html").stat().st_size
+        for n in (1_000, 100_000)
+    )
+    assert large < 1.2 * small
+
+
+def test_a_plot_shows_the_results_numbers_on_the_users_axes_and_sets_no_style():
+    result, ax = v.falsify(rows(), **TWO_PROXIES), Figure().add_subplot()
+    style = dict(matplotlib.rcParams)
+    assert v.plot(result, ax=ax) is ax.figure
+    drawn = np.concatenate([line.get_xdata() for line in ax.lines[:2]])
+    np.testing.assert_array_equal(drawn, result.table["estimate"])
+    ends = np.concatenate([bars.get_segments() for bars in ax.collections])[..., 0]
+    np.testing.assert_array_equal(ends, result.table[["lower", "upper"]])
+    pyplot.close(v.plot(result, "qq"))
+    assert {key for key in style if matplotlib.rcParams[key] != style[key]} <= {"backend"}
+    with pytest.raises(v.InputError, match="Choose from: 'contrasts'"):
+        v.plot(result, "posterior")

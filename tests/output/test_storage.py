@@ -1,0 +1,74 @@
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import validity as v
+from tests.support import QUESTION, rows
+from validity.output.plots import plots_of
+from validity.output.tagging import RESULTS, tagged
+
+# Files that released versions wrote. Add to them, and never change them.
+SAVED = sorted(Path(__file__).parent.glob("saved/*/*.json"))
+
+
+def test_a_round_trip_keeps_everything(result, tmp_path):
+    loaded = v.load(v.save(result, tmp_path / "result.json"))
+    assert type(loaded) is type(result)
+    assert loaded.to_dict() == result.to_dict()
+    assert tagged(loaded) == tagged(result)
+    assert str(loaded) == str(result)
+    pd.testing.assert_frame_equal(loaded.table, result.table, check_exact=True)
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_file_opens_whole(path):
+    loaded, stored = v.load(path), json.loads(path.read_bytes())["result"]
+    again = tagged(loaded, rows=True)
+    assert {key: again[key] for key in stored} == stored
+    for kind in plots_of(loaded):
+        assert v.plot(loaded, kind, ax=Figure().add_subplot()).axes[0].has_data()
+
+
+def test_every_kind_has_a_released_file():
+    assert {type(v.load(path)) for path in SAVED} == set(RESULTS)
+
+
+def test_rows_are_saved_only_on_request(tmp_path):
+    result = v.falsify(rows(200).rename(index="patient {}".format), **QUESTION)
+    for path in (v.save(result, tmp_path / "a.json"), v.report(result, tmp_path / "a.html")):
+        assert "patient" not in path.read_text(encoding="utf-8")
+    assert v.load(tmp_path / "a.json").differences is None
+    loaded = v.load(v.save(result, tmp_path / "b.json", rows=True))
+    pd.testing.assert_frame_equal(loaded.differences, result.differences, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "cut off"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "newer format"),
+        (lambda text: text.replace('"$": "caution"', '"$": "os.system"'), "damaged"),
+        (lambda text: text.replace('"alpha"', '"beta"'), "damaged"),
+        (lambda text: "[1, 2]", "not a saved result"),
+    ],
+)
+def test_a_bad_file_names_its_cause(tmp_path, change, message):
+    path = v.save(v.falsify(rows(60), **QUESTION), tmp_path / "result.json")
+    path.write_text(change(path.read_text()))
+    with pytest.raises(v.InputError, match=message):
+        v.load(path)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "result.json").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(v.InputError, match="No space left"):
+        v.save(v.falsify(rows(60), **QUESTION), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

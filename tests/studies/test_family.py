@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import validity as v
+from tests.simulations import studies
+from tests.support import QUESTION, codes, rows
+from validity.studies.corrected_checks import corrected_cautions
+from validity.studies.corrections import adjusted, romano_wolf
+
+DATA = rows(good=1.3, bad=0.9, other=0.3)
+FAMILY = QUESTION | {"impermissible": ["bad", "other", "region == east"]}
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected"),
+    [
+        ("bonferroni", [0.16, 0.8, 0.04, 0.08]),
+        ("holm", [0.08, 0.2, 0.04, 0.06]),
+        ("fixed-sequence", [0.04, 0.2, 0.2, 0.2]),
+        ("sequential", [0.04, 0.2, 0.03, 0.06]),
+        ("sequential-holm", [0.04, 0.2, 0.03, 0.04]),
+    ],
+)
+def test_each_correction_worked_by_hand(correction, expected):
+    np.testing.assert_allclose(
+        adjusted(np.array([0.04, 0.2, 0.01, 0.02]), correction, 0.05), expected
+    )
+
+
+def test_the_sequential_rule_follows_the_papers_example_and_states_its_error_rate():
+    assert adjusted(np.array([1, 0.025504]), "sequential", 0.05)[1] > 0.05
+    p_values = np.random.default_rng(0).random((20_000, 2))
+    errs = np.mean([adjusted(p, "sequential", 0.05).min() <= 0.05 for p in p_values])
+    assert errs == pytest.approx(0.074, abs=3 * (0.074 / 20_000) ** 0.5)
+    result = v.falsify_family(DATA, **FAMILY, correction="sequential")
+    assert "errs 7.4% of the time" in result.cautions[-1].message
+    assert "family_wise" not in codes(v.falsify_family(DATA, **FAMILY))
+
+
+def test_each_row_is_the_lone_test_and_the_verdict_is_the_corrected_one():
+    table = v.falsify_family(DATA, **FAMILY | {"score": ["score", "noisier"]}, seed=3).table
+    assert list(table["score"]) == ["score"] * 3 + ["noisier"] * 3
+    for row in table.itertuples():
+        alone = QUESTION | {"score": row.score, "impermissible": row.impermissible}
+        assert row.p_value == v.falsify(DATA, **alone, seed=3).p_value
+        assert (row.verdict == "DISCRIMINANT") == (row.p_adjusted <= 0.05)
+    assert (table["p_adjusted"] > table["p_value"]).any()
+
+
+def test_a_method_without_p_values_is_refused():
+    with pytest.raises(v.InputError, match="no p-values"):
+        v.falsify_family(DATA, **FAMILY, method="bayes-bootstrap")
+
+
+def test_romano_wolf_equals_a_literal_multiplier_bootstrap_over_clusters():
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((900, 3)) + rng.standard_normal((900, 1))
+    values += [0.11, 0.08, 0.05] - values.mean(axis=0)
+    family = [v.Differences(column, clusters=np.arange(900) // 3) for column in values.T]
+    totals = (values - values.mean(axis=0)).reshape(300, 3, 3).sum(axis=1)
+    spread = np.sqrt((totals**2).sum(axis=0))
+    null, t = rng.standard_normal((20_000, 300)) @ totals / spread, values.sum(axis=0) / spread
+    steps = [np.mean(null[:, h:].max(axis=1) >= t[h]) for h in range(3)]
+    np.testing.assert_allclose(romano_wolf(family, 0, rng), np.maximum.accumulate(steps), atol=0.01)
+
+
+def test_romano_wolf_allows_for_one_proxy_of_each_at_the_boundary():
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((4, 2_000, 2))
+    standard = (noise - noise.mean(axis=1, keepdims=True)) / noise.std(axis=1, keepdims=True)
+    family = [v.Differences(own + np.array([2 / 2_000**0.5, 1])) for own in standard]
+    sidak = 1 - stats.norm.cdf(2) ** 4
+    np.testing.assert_allclose(romano_wolf(family, 0, rng), sidak, atol=0.01)
+
+
+def test_romano_wolf_beats_holm_on_correlated_outcomes():
+    found = studies.shares(studies.family, 40, **studies.FAMILY_POWER)
+    assert found["romano-wolf"] > found["holm"]
+
+
+def test_the_skill_scales_check_takes_the_correction_too():
+    checks = [{"base_rate": 0.03}, {"base_rate": 0.001}, {"base_rate": 0.04}, {"base_rate": 0.6}]
+    found = corrected_cautions(checks, [True, True, False, True], "holm", 0.05)
+    assert [[caution.code for caution in own] for own in found] == [["base_rate"], [], [], []]
+    assert "(p = 0.09)" in found[0][0].message

@@ -1,0 +1,95 @@
+"""The multiverse, the tipping point, and sensitivity to unseen outcomes."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import validity as v
+from tests.support import QUESTION, TWO_PROXIES, codes, rows
+from validity.studies import sweep
+
+DATA = rows(800)
+
+
+def test_each_point_is_its_lone_call_or_has_its_reason():
+    vary = {
+        "method": ["t", "rank", v.Bootstrap(99)],
+        "scale": ["loss", "skill"],
+        "calibration": ["platt", "isotonic"],
+        "permissible": [["good", "other"], "amount > median", "absent"],
+        "seed": [0, 5],
+    }
+    result = v.multiverse(DATA, **QUESTION, vary=vary)
+    for row, values in zip(result.table.itertuples(), product(*vary.values()), strict=True):
+        point = QUESTION | dict(zip(vary, values, strict=True))
+        if row.reason:
+            with pytest.raises(v.InputError):
+                v.falsify(DATA, **point)
+        else:
+            alone = v.falsify(DATA, **point)
+            found = (row.estimate, row.p_value, row.clean_pass)
+            assert found == pytest.approx((alone.estimate, alone.p_value, alone.clean_pass), 1e-10)
+    ran = result.table[result.table["reason"] == ""]
+    assert len(ran) == 40
+    assert result.pass_share == (ran["verdict"] == "DISCRIMINANT").mean()
+    assert {"p_hacking", "not_run"} <= set(codes(result))
+
+
+def test_the_default_grid_leaves_each_proxy_out_and_finds_the_one_that_matters():
+    result = v.multiverse(rows(800, other=0.2), **TWO_PROXIES)
+    assert set(result.table["permissible"]) == {"good, other", "good", "other"}
+    assert result.most_influential == "permissible"
+    assert result.influence["flip_share"][0] == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("vary", "message"),
+    [
+        ({"los": ["log"]}, "Did you mean 'loss'"),
+        ({}, "`vary` is empty"),
+        ({"loss": []}, "at least one value"),
+        ({"seed": range(10**9)}, "the limit is 10,000"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_work(vary, message, monkeypatch):
+    monkeypatch.delattr(sweep, "judge")
+    with pytest.raises(v.InputError, match=message):
+        v.multiverse(DATA, **QUESTION, vary=vary)
+
+
+def test_the_t_tests_tipping_point_is_its_one_sided_lower_limit():
+    contrasts = v.falsify(DATA, **TWO_PROXIES).contrasts
+    expected = (contrasts["estimate"] - stats.t.ppf(0.95, 799) * contrasts["std_error"]).min()
+    assert v.tipping_point(DATA, **TWO_PROXIES).margin == pytest.approx(expected, abs=1e-6)
+    assert v.tipping_point(rows(good=0.1), **QUESTION).margin is None
+
+
+@pytest.mark.parametrize("method", [v.Bootstrap(199), v.BayesBootstrap(200)])
+def test_the_verdict_turns_at_the_tipping_point(method):
+    margin = v.tipping_point(DATA, **QUESTION, method=method).margin
+    verdicts = [
+        v.falsify(DATA, **QUESTION, method=method, margin=margin + step).verdict
+        for step in (0, 1e-6)
+    ]
+    assert verdicts == ["DISCRIMINANT", "INDISCRIMINANT"]
+
+
+@pytest.mark.parametrize(("outcome", "power"), [("good", 1), ("bad", -1)])
+def test_the_unseen_rows_loss_is_scaled_against_the_pass(outcome, power):
+    data = DATA.assign(**{outcome: DATA[outcome].where(DATA.index % 4 > 0)}, chance=0.75)
+    losses = v.falsify(data, **QUESTION, observed={outcome: "chance"}).outcomes["loss"].copy()
+    losses[outcome] *= 0.75 + 0.25 * 1.5**power
+    result = v.selection_sensitivity(data, **QUESTION, outcome=outcome, ratios=[1.5])
+    assert result.table["estimate"].item() == pytest.approx(losses["bad"] - losses["good"])
+    around = result.ratio * np.array([1, 1.001])
+    table = v.selection_sensitivity(data, **QUESTION, outcome=outcome, ratios=around).table
+    assert list(table["verdict"]) == ["DISCRIMINANT", "INDISCRIMINANT"]
+
+
+def test_a_leak_that_only_inflates_the_margin_is_cautioned():
+    data = rows(5_000, good=2)
+    data["bad"] = np.random.default_rng(1).logistic(size=5_000) < 0.7 * (data["score"] ** 2 - 1)
+    assert v.falsify(data, **QUESTION, scale="skill").clean_pass
+    assert codes(v.tipping_point(data, **QUESTION, scale="skill"))["calibration"]

@@ -1,0 +1,151 @@
+"""Small seeded versions of the simulations in docs/error-rates.md."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import validity as v
+from tests.simulations import remedies
+from tests.support import QUESTION, codes, rows, words
+from validity.studies.simulation.catalogue import resolve_scenario
+
+REPLICATES = 300
+# From an independent implementation at n = 2,000, in 1,500 replicates: the true contrasts on the
+# loss and skill scales, then the pass rates of "published", and of "t" on each scale.
+REFERENCE = {
+    "twins": (0, 0, 0.395, 0.049, 0.051),
+    "quadruplets": (0, 0, 0.440, 0.007, 0.003),
+    "equal_loss": (0, -0.268, 0.473, 0.051, 0),
+    "equal_skill": (-0.318, 0, 0, 0, 0.051),
+    "weak_proxy": (-0.083, -0.119, 1, 0, 0),
+    "noise": (0.368, 0, 1, 1, 0.009),
+    "leak": (0.206, -0.227, 1, 1, 0),
+    "rare_attribute": (-0.350, 0.092, 0, 0, 1),
+    "small_gap": (0.028, 0.041, 0.942, 0.781, 0.780),
+}
+HOLDS = 0.05 + 3 * (0.05 * 0.95 / REPLICATES) ** 0.5
+
+
+def alike(rate, reference):
+    """Whether two simulated rates could be one, by Fisher's test."""
+    counts = [
+        [round(r * n), round((1 - r) * n)] for r, n in ((rate, REPLICATES), (reference, 1_500))
+    ]
+    return stats.fisher_exact(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_the_reference_table(name):
+    methods = {"published": v.Published(999), "t": "t"}
+    result = v.simulate(name, methods, scale=["loss", "skill"], replicates=REPLICATES)
+    table = result.table[result.table["reason"] == ""]
+    np.testing.assert_allclose(table["truth"][1:], REFERENCE[name][:2], atol=0.001)
+    assert all(map(alike, table["pass_rate"], REFERENCE[name][2:]))
+    assert (table["coverage"][1:] > 0.9).all()
+    assert (result.caution_rates.query("code == 'calibration'")["share"] <= 0.05).all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("clustered_twins", "weighted_twins", "equal_brier", "partly_seen", "normal_twins"),
+        *("categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"),
+    ],
+)
+def test_t_holds_alpha(name):
+    row = v.simulate(name, replicates=REPLICATES).table.iloc[0]
+    assert (row["null"], row["failed"]) == (True, 0)
+    assert row["clean_pass_rate" if name == "lognormal_twins" else "pass_rate"] <= HOLDS
+
+
+def test_the_bootstrap_holds_alpha_and_has_power():
+    table = v.simulate(["twins", "small_gap"], v.Bootstrap(99), replicates=REPLICATES).table
+    assert table["pass_rate"][0] <= HOLDS
+    assert alike(table["pass_rate"][1], 0.781)
+
+
+GROSS = (
+    "rare_noise",
+    "clustered_twins",
+    "weighted_twins",
+    "negative_leak",
+    "u_leak",
+    "partly_seen",
+)
+
+
+@pytest.mark.parametrize("name", GROSS)
+def test_a_null_fails_without_its_remedy(name):
+    case = next(case for case in remedies.CASES if case.scenario == name)
+    without, cured = remedies.rates(case, REPLICATES)
+    assert without > HOLDS >= cured
+
+
+def test_rounding_error_is_no_evidence():
+    without, cured = remedies.rounding_error_rates(100)
+    assert (without > 0.15, cured) == (True, 0)
+
+
+def test_a_users_truth_is_estimated_from_one_large_draw():
+    known = resolve_scenario("small_gap")
+    own = v.Scenario("own", known.generate, permissible="proxy_1")
+    exact, estimated = v.simulate([known, own], n=100, replicates=2).table.itertuples()
+    assert 0 < estimated.truth_error < 0.001
+    assert estimated.truth == pytest.approx(exact.truth, abs=4 * estimated.truth_error)
+
+
+def test_the_measures_are_those_of_the_replicates_and_failures_are_counted():
+    drawn = []
+
+    def generate(n, rng):
+        if rng.random() < 0.2:
+            raise RuntimeError("the source is down")
+        drawn.append(rows(n, int(rng.integers(2**32)), good=1))
+        return drawn[-1]
+
+    scenario = v.Scenario("own", generate, **QUESTION, truth={"loss": 0.05})
+    result = v.simulate(scenario, n=300, replicates=60, split="first_half")
+    row, alone = result.table.iloc[0], [v.falsify(d, **QUESTION, split="first_half") for d in drawn]
+    errors = np.array([r.estimate for r in alone]) - 0.05
+    covered = [r.contrasts["lower"].item() <= 0.05 <= r.contrasts["upper"].item() for r in alone]
+    assert row["failed"] == 60 - len(drawn) > 0
+    assert row["pass_rate"] == sum(r.p_value <= 0.05 for r in alone) / 60
+    assert row["clean_pass_rate"] == sum(r.clean_pass for r in alone) / 60
+    assert (row["bias"], row["bias_error"]) == pytest.approx((errors.mean(), stats.sem(errors)))
+    assert row["coverage"] == np.mean(covered)
+    assert result.failures["reason"].item() == "RuntimeError: the source is down"
+
+
+def test_a_planned_size_has_its_power_in_fresh_data():
+    scenario = v.Scenario.logistic("gap", [(0.5, 0.6), (0.5, 1)])
+    planned = v.power(scenario, target=0.8, replicates=REPLICATES)
+    assert planned.sample_size_lower < planned.sample_size < planned.sample_size_upper
+    fresh = v.simulate(scenario, n=planned.sample_size, replicates=600, seed=1).table.iloc[0]
+    assert fresh["pass_rate"] == pytest.approx(0.8, abs=3 * (0.16 / 600 + 0.16 / 900) ** 0.5)
+
+
+def test_pilot_data_give_the_power_that_their_t_statistic_implies():
+    pilot = rows(2_000, good=1.1, bad=0.8)
+    t = v.falsify(pilot, **QUESTION).evidence.details["t"].item()
+    row = v.power(pilot, **QUESTION, n=1_000, replicates=REPLICATES).table.iloc[0]
+    expected = stats.norm.cdf(t * 0.5**0.5 - 1.645)
+    assert row["power"] == pytest.approx(expected, abs=3 * row["power_error"])
+    assert row["pilot_lower"] < row["power"] < row["pilot_upper"]
+
+
+@pytest.mark.parametrize(
+    ("name", "why"), [("twins", "not above the margin"), ("small_gap", "max_n")]
+)
+@pytest.mark.parametrize("max_n", [200, 1_100])
+def test_a_target_that_cannot_be_reached_says_so(name, why, max_n):
+    result = v.power(name, target=0.99, max_n=max_n, replicates=30)
+    assert result.sample_size is None
+    assert codes(result)["unreachable"]
+    assert why in result.cautions[0].message
+
+
+def test_a_pilot_whose_resampled_contrast_is_not_its_own_says_so():
+    pilot = rows(100, good=1.2, bad=0.8)
+    result = v.power(pilot, **QUESTION, n=100, replicates=5, calibration="isotonic")
+    held_out = v.falsify(pilot, **QUESTION, calibration="isotonic").estimate
+    assert f"is {held_out:.4f}, but its resampled rows have {result.truth:.4f}" in words(result)

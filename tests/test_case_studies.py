@@ -1,0 +1,33 @@
+import re
+
+import pytest
+
+from case_studies import compas as compas_study
+from case_studies import compas_impact, cost_and_need, rand
+from case_studies import lsac as lsac_study
+from case_studies.page import FOLDER
+
+pytestmark = pytest.mark.bayes
+
+
+@pytest.mark.parametrize(
+    ("study", "needs", "options"),
+    [
+        (lsac_study, "lsac", {"splits": 3}),
+        (compas_study, "compas", {"splits": 3}),
+        (compas_impact, "compas", {}),
+        (rand, "rand", {}),
+        (cost_and_need, "rand", {}),
+    ],
+)
+def test_a_script_writes_the_page_in_the_manual(study, needs, options, tmp_path, request):
+    request.getfixturevalue(needs)
+    path = study.write(tmp_path, **options)
+    written, committed = (p.read_text(encoding="utf-8") for p in (path, FOLDER / path.name))
+    assert all((tmp_path / file).exists() for file in re.findall(r"!\[.*\]\((.*)\)", written))
+    assert "| bayes |" in written
+
+    def t_rows(page):
+        return [line for line in page.splitlines() if line.startswith("| t |")]
+
+    assert t_rows(written) == t_rows(committed) != []
