@@ -22,15 +22,19 @@ def _contrasts(result: Any, ax: Any) -> None:
     ax.set_xlabel(marks.interval_label("Contrast", result))
 
 
+def _outline(ax: Any, density: Any, edges: np.ndarray, colour: str) -> None:
+    ax.stairs(density, edges, color=colour, fill=True, alpha=0.25)
+    ax.stairs(density, edges, color=colour, linewidth=1.2)
+
+
 def _differences(result: Any, ax: Any) -> None:
     table = result.binned["histograms"]
     for _, rows, look in marks.by_group(table, "permissible"):
         edges = np.append(rows["left"], rows["right"].iloc[-1])
-        ax.stairs(rows["rows"], edges, color=look["color"], fill=True, alpha=0.25)
-        ax.stairs(rows["rows"], edges, color=look["color"], linewidth=1.2)
+        _outline(ax, rows["rows"] / rows["rows"].sum() / np.diff(edges), edges, look["color"])
     marks.reference(ax.axvline, 0)
     marks.group_legend(ax, table, "permissible")
-    ax.set(xlabel=f"Difference on the {result.settings['scale']} scale", ylabel="Rows")
+    ax.set(xlabel=f"Difference on the {result.settings['scale']} scale", ylabel="Density of rows")
 
 
 def _ranks(result: Any, ax: Any) -> None:
@@ -70,8 +74,7 @@ def _posterior(result: Any, ax: Any) -> None:
     names = draws.coords["proxy"]
     for position, column in enumerate(delta.reshape(-1, len(names)).T):
         density, edges = np.histogram(column, 50, density=True)
-        ax.stairs(density, edges, color=marks.style(position)["color"], fill=True, alpha=0.25)
-        ax.stairs(density, edges, color=marks.style(position)["color"], linewidth=1.2)
+        _outline(ax, density, edges, marks.style(position)["color"])
     zero_and_margin(result, ax.axvline)
     marks.group_legend(ax, pd.DataFrame({"proxy": names}), "proxy")
     ax.set(xlabel=f"Contrast on the {result.settings['scale']} scale", ylabel="Posterior density")

@@ -106,7 +106,7 @@ def dodged_forest(ax: Any, table: pd.DataFrame, row: str, series: str) -> None:
     y, labels = pd.factorize(table[row])
     count = table[series].nunique()
     for position, (_, rows, look) in enumerate(by_group(table.assign(_y=y), series)):
-        intervals(ax, rows["_y"] + 0.7 * (position - (count - 1) / 2) / count, rows, look)
+        intervals(ax, rows["_y"] + 0.55 * (position - (count - 1) / 2) / count, rows, look)
     label_rows(ax, labels)
     group_legend(ax, table, series)
 

@@ -87,7 +87,9 @@ def _power(result: Any, ax: Any) -> None:
     table, rates = result.table, {"any pass": "power", "a clean pass": "clean_power"}
     lines = pd.concat(_with_bars(table, rate).assign(of=name) for name, rate in rates.items())
     marks.curves(ax, lines, "of", "n")
-    ax.fill_between(table["n"], table["pilot_lower"], table["pilot_upper"], color="#DDDDDD")
+    ax.fill_between(
+        table["n"], table["pilot_lower"], table["pilot_upper"], color="#DDDDDD", zorder=-1
+    )
     if result.settings["target"] is not None:
         marks.reference(ax.axhline, result.settings["target"])
     if result.sample_size is not None:

@@ -1,0 +1,41 @@
+site_name: validity
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight, { toc: { permalink: true } }]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options: { show_root_heading: true, show_source: false, show_bases: false, heading_level: 3, separate_signature: true }
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - Quick start: index.md
+  - Guide:
+      - Reading a result: reading.md
+      - Choosing a method: methods.md
+      - Scoring: scoring.md
+      - The Bayesian methods: bayes.md
+      - Other outcomes: outcomes.md
+      - Many tests and sensitivity: studies.md
+      - Disparate impact and metrics: audit.md
+      - Simulation and power: scenarios.md
+      - Plans: plans.md
+      - Extensions: extensions.md
+  - Case studies:
+      - LSAC: case-studies/lsac.md
+      - COMPAS: case-studies/compas.md
+      - COMPAS, disparate impact: case-studies/compas-impact.md
+      - RAND: case-studies/rand.md
+      - Cost against need: case-studies/cost-and-need.md
+  - Reference:
+      - Error rates: error-rates.md
+      - Files and reports: formats.md
+      - Limits: limits.md
+      - Benchmarks: benchmarks.md
+      - API: api.md
+      - Contributing: contributing.md

@@ -1,0 +1,79 @@
+"""The manual's method, installed as a real separate package with a part of every other kind."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.test_docs import ROOT, blocks
+
+OTHER_PARTS = """
+import numpy as np
+import validity as v
+
+def spherical(y, p):
+    return 1 - np.abs(1 - y - p) / np.hypot(p, 1 - p)
+
+class Halves:
+    def fit(self, score, outcome, weights):
+        cut = np.median(score)
+        low, high = outcome[score <= cut].mean(), outcome[score > cut].mean()
+        return lambda new: np.where(new > cut, high, low)
+
+easy = v.Scenario.logistic("easy", [(0.5, 0), (0.5, 3)])
+"""
+OTHER_POINTS = """broken = "absent_module:Method"
+[project.entry-points."validity.losses"]
+spherical = "parts:spherical"
+[project.entry-points."validity.calibrators"]
+halves = "parts:Halves"
+[project.entry-points."validity.scenarios"]
+easy = "parts:easy"
+"""
+USE = """
+import pytest
+from typer.testing import CliRunner
+
+import validity as v
+from tests.support import QUESTION, rows
+from validity.cli import app
+from validity.inference.bayes import backend
+
+backend.PACKAGES = ("absent",)  # Compiling the hierarchical model would only slow this test.
+own = {"loss": "spherical", "calibration": "halves"}
+result = v.falsify(rows(), **QUESTION, method="z", **own)
+assert result.verdict == "DISCRIMINANT" and "z-test" in result.evidence.description
+assert result.estimate != v.falsify(rows(), **QUESTION).estimate
+
+compared = v.compare_methods(rows(), **QUESTION)
+assert "z" in set(compared.table["method"])
+assert "absent_module" in compared.skipped["broken"]
+with pytest.raises(v.InputError, match="plug-in 'broken'.*failed to load"):
+    v.falsify(rows(), **QUESTION, method="broken")
+
+swept = v.multiverse(rows(), **QUESTION, **own, vary={"method": ["z", "broken"]}, n_jobs=2)
+assert swept.table["p_value"][0] == pytest.approx(result.p_value)
+assert v.simulate("easy", "z", n=300, replicates=5).table["pass_rate"].item() == 1
+
+rows().to_csv("data.csv")
+asked = "data.csv --score score --permissible good --impermissible bad"
+for line in (f"falsify {asked} --method z --loss spherical", f"compare-methods {asked} --draws 200"):
+    done = CliRunner().invoke(app, line.split())
+    assert done.exit_code == 0 and "\\n  z " in done.output, done.output
+"""
+
+
+def test_an_installed_package_extends_every_function_and_the_command_line(tmp_path):
+    pytest.importorskip("hatchling")
+    (_, method), _, (_, project) = blocks("extensions.md")
+    assert len((method + project).splitlines()) < 40
+    (source := tmp_path / "source").mkdir()
+    files = {"z_test.py": method, "parts.py": OTHER_PARTS, "pyproject.toml": project + OTHER_POINTS}
+    for name, text in files.items():
+        (source / name).write_text(text, encoding="utf-8")
+    install = "-m pip install -q --no-index --no-deps --no-build-isolation --target installed"
+    subprocess.run([sys.executable, *install.split(), source], cwd=tmp_path, check=True)
+    path = os.pathsep.join([str(tmp_path / "installed"), str(ROOT)])
+    environment = os.environ | {"PYTHONPATH": path}
+    subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=environment, check=True)
