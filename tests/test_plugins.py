@@ -58,8 +58,8 @@ assert v.simulate("easy", "z", n=300, replicates=5).table["pass_rate"].item() ==
 
 rows().to_csv("data.csv")
 asked = "data.csv --score score --permissible good --impermissible bad"
-for line in (f"falsify {asked} --method z --loss spherical", f"compare-methods {asked} --draws 200"):
-    done = CliRunner().invoke(app, line.split())
+for line in ("falsify --method z --loss spherical", "compare-methods --draws 200"):
+    done = CliRunner().invoke(app, f"{line} {asked}".split())
     assert done.exit_code == 0 and "\\n  z " in done.output, done.output
 """
 

@@ -48,7 +48,8 @@ def labelled_methods(methods: Any) -> dict[str, Any]:
     if not methods:
         raise InputError("`methods` is empty. Give at least one.")
     for method in methods.values():
-        resolve_method(method)
+        if method not in METHODS.names():  # A plug-in that fails to load is the caller's to skip.
+            resolve_method(method)
     return {str(label): method for label, method in methods.items()}
 
 

@@ -126,6 +126,7 @@ def simulate(
     """
     refuse_unknown_options(options, "method")
     chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)
+    resolved = {label: resolve_method(method) for label, method in chosen.items()}
     found = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
     sizes = [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
     replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
@@ -160,7 +161,6 @@ def simulate(
     columns = [*_KEYS, "alpha", "truth", "truth_error", "null", "replicates", "failed", *_MEASURES]
     table = pd.DataFrame(rows).reindex(columns=[*columns, "reason"])
     failed = pd.DataFrame(failures, columns=[*_KEYS, "reason", "replicates"])
-    resolved = {label: resolve_method(method) for label, method in chosen.items()}
     return SimulationResult(
         table=table,
         failures=failed,

@@ -1,0 +1,33 @@
+"""Run every benchmark, and write docs/benchmarks.md."""
+
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.benchmarks.jobs import JOBS
+
+lines = ["| ratio | of | is | target |", "|---|---:|---:|---:|"]
+for job in JOBS:
+    for what, first, second, unit, target in job():
+        ratio = f"{first / second:,.0f}" if first > 100 * second else f"{first / second:.3g}"
+        lines.append(f"| {what} | {first:.3g} / {second:.3g} {unit} | **{ratio}** | {target} |")
+        print(lines[-1], flush=True)
+
+processor = Path("/proc/cpuinfo").read_text().split("model name")[1].splitlines()[0].strip("\t :")
+libraries = ", ".join(f"{n} {version(n)}" for n in ("numpy", "pandas", "scikit-learn", "pymc"))
+table = "\n".join(lines)
+page = f"""# Benchmarks
+
+This page is written by `python -m tests.benchmarks`, which needs Linux. It ran on {os.cpu_count()}
+cores ({processor}), with Python {platform.python_version()}, {libraries}.
+
+The two sides of a ratio take turns in one run, and each time is the least of its rounds.
+
+{table}
+
+The peers give only a p-value or the rates. Our side also computes both scales, the cautions and the
+plots' data, or the whole audit. A Bayesian fit includes its four refits under other priors. Most of
+its cold start is importing PyMC and compiling the model, which is done once in each process.
+"""
+(Path(__file__).parents[2] / "docs/benchmarks.md").write_text(page, encoding="utf-8")

@@ -1,0 +1,133 @@
+"""Each job yields rows of (what is compared, the first measure, the second, their unit, target)."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+import validity as v
+from tests.benchmarks import peers
+from tests.support import LSAC_PROXIES, RACE, TWO_PROXIES, rows, run
+
+FOUR = {"score": "score", "impermissible": "y0", "permissible": ["y1", "y2", "y3"]}
+
+
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def best(*jobs, rounds=5):
+    """Each job's least time. They take turns, so that a slow spell falls on all of them."""
+    return np.min([[seconds(job) for job in jobs] for _ in range(rounds)], axis=0)
+
+
+def four_outcomes(n):
+    rng = np.random.default_rng(0)
+    score = rng.standard_normal(n)
+    outcomes = {f"y{k}": rng.random(n) < expit((0.5 + 0.3 * k) * score) for k in range(4)}
+    return pd.DataFrame({"score": score} | outcomes)
+
+
+def falsification():
+    data = four_outcomes(10**6)
+    arrays = data["score"].to_numpy(), np.ascontiguousarray(data.iloc[:, 1:].to_numpy().T)
+    peer, ours = best(lambda: peers.cross_fit(*arrays), lambda: v.falsify(data, **FOUR))
+    yield "scikit-learn's cross-fit / `falsify`, 1e6 rows and 4 outcomes", peer, ours, "s", "≥ 4"
+    large = four_outcomes(10**7)
+    [slower] = best(lambda: v.falsify(large, **FOUR), rounds=2)
+    yield "`falsify` at 1e7 rows / at 1e6", slower, ours, "s", "about 10"
+    # VmHWM is Linux's peak resident memory. It starts afresh in a new program.
+    script = (
+        "import validity as v; from tests.benchmarks.jobs import FOUR, four_outcomes;"
+        "v.falsify(four_outcomes(10**7), **FOUR); print(open('/proc/self/status').read())"
+    )
+    status = subprocess.check_output([sys.executable, "-c", script], text=True)
+    peak = int(status.split("VmHWM:")[1].split()[0]) * 1_024 / 1e9
+    yield "the whole process's peak memory at 1e7 rows / the budget", peak, 3, "GB", "≤ 1"
+
+
+def algorithm_2():
+    question = {"score": "lsat", "permissible": LSAC_PROXIES, "impermissible": "male"}
+    values = v.falsify(v.datasets.lsac(), **question).differences.to_numpy()
+    peer, ours = best(
+        lambda: peers.permute(values, 9_999), lambda: run(v.Rank(), v.Differences(values)), rounds=3
+    )
+    yield "a literal permutation loop / Algorithm 2, on LSAC", peer, ours, "s", "≥ 500"
+
+
+def bayes():
+    small, large = (v.falsify(four_outcomes(n), **FOUR).differences for n in (10**3, 10**6))
+    small, large = v.Differences(small), v.Differences(large)
+    first = seconds(lambda: run(v.Bayes(), small))
+    few, many = best(lambda: run(v.Bayes(), small), lambda: run(v.Bayes(), large))
+    yield "a Bayesian refit / the first fit in a process", few, first, "s", "≤ 0.1"
+    yield "a Bayesian fit at 1e6 rows / at 1,000", many, few, "s", "≤ 1.5"
+    with tempfile.TemporaryDirectory() as folder:
+        v.datasets.compas().to_csv(path := Path(folder) / "compas.csv", index=False)
+        asked = [f"--{name}={value}" for name, value in RACE.items()]
+        command = [sys.executable, "-m", "validity", "falsify", path, *asked, "--method"]
+        cold = [partial(subprocess.check_output, [*command, m]) for m in ("bayes", "t")]
+        yield (
+            "the whole command with `bayes` / with `t`, on COMPAS",
+            *best(*cold, rounds=2),
+            "s",
+            "",
+        )
+
+
+def audit():
+    data = v.datasets.compas().query("race in ('African-American', 'Caucasian')")
+    named = {"score": "decile_score", "outcome": "two_year_recid", "group": "race", "threshold": 4}
+    arrays = data["two_year_recid"], (data["decile_score"] > 4).astype(int), data["race"]
+    peer, ours = best(
+        lambda: peers.group_rates(*arrays, 50), lambda: v.disparate_impact(data, **named)
+    )
+    what = "fairlearn with 1,000 bootstraps (50 timed, × 20) / `disparate_impact`, on COMPAS"
+    yield what, 20 * peer, ours, "s", "≥ 500"
+    named = {"score": "score", "outcome": "y1", "group": "y0", "threshold": 0}
+    jobs = [partial(v.disparate_impact, four_outcomes(n), **named) for n in (10**7, 10**6)]
+    yield "`disparate_impact` at 1e7 rows / at 1e6", *best(*jobs, rounds=3), "s", "about 10"
+
+
+def studies():
+    with threadpool_limits(1):
+        found = best(lambda: peers.simulate_twins(200), lambda: v.simulate("twins", replicates=200))
+    yield "a scikit-learn and SciPy loop / `simulate`, 200 data sets, one core", *found, "s", "≥ 5"
+    data = rows(20_000)
+    vary = {
+        "scale": ["loss", "skill"],
+        "loss": ["log", "brier"],
+        "calibration": ["platt", "isotonic", "spline"],
+        "margin": [0, 0.01],
+    }
+    points = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
+    found = best(
+        lambda: [v.falsify(data, **TWO_PROXIES, **point) for point in points],
+        lambda: v.multiverse(data, **TWO_PROXIES, vary=vary),
+    )
+    yield "24 lone calls / `multiverse`, 20,000 rows", *found, "s", "≥ 3"
+    jobs = [partial(v.simulate, "twins", replicates=4_000, n_jobs=n) for n in (1, 2)]
+    yield "`simulate` on 1 worker / on 2, once started", *best(*jobs, rounds=3), "s", "≥ 1.6"
+
+
+def files():
+    with tempfile.TemporaryDirectory() as name:
+        rows(10**6).to_csv(path := Path(name) / "data.csv", index=False)
+        found = best(lambda: v.read_table(path), lambda: pd.read_csv(path))
+        yield "`read_table` / `pandas.read_csv`, 1e6 rows", *found, "s", "≤ 1.5"
+        results = (v.falsify(four_outcomes(n), **FOUR) for n in (10**6, 10**3))
+        sizes = [v.report(r, path.with_suffix(".html")).stat().st_size / 1e3 for r in results]
+        yield "a report's size at 1e6 rows / at 1,000", *sizes, "kB", "about 1"
+
+
+JOBS = [falsification, algorithm_2, bayes, audit, studies, files]

@@ -1,0 +1,45 @@
+"""The same jobs, as one would write them with the usual libraries."""
+
+import numpy as np
+from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
+from scipy import stats
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_score
+from sklearn.model_selection import StratifiedKFold
+
+
+def cross_fit(score, outcomes):
+    losses, pattern = np.empty(outcomes.shape), 2 ** np.arange(len(outcomes)) @ outcomes
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(score, pattern):
+        for y, loss in zip(outcomes, losses, strict=True):
+            model = LogisticRegression(C=1e12).fit(score[train, None], y[train])
+            p = model.predict_proba(score[test, None])[:, 1]
+            loss[test] = -np.log(np.where(y[test], p, 1 - p))
+    return stats.ttest_1samp(losses[0] - losses[1:], 0, axis=1, alternative="greater").pvalue.max()
+
+
+def simulate_twins(replicates):
+    rng = np.random.default_rng(0)
+    scores = (rng.standard_normal(2_000) for _ in range(replicates))
+    return np.mean([cross_fit(s, rng.random((2, 2_000)) < expit(s)) <= 0.05 for s in scores])
+
+
+def permute(differences, permutations):
+    """Shuffle the ranks within each row, and take the mean rank, once for each permutation."""
+    rng, losses = np.random.default_rng(0), np.column_stack([0 * differences[:, 0], -differences])
+    ranks = stats.rankdata(losses, axis=1)
+    return [rng.permuted(ranks, axis=1)[:, 0].mean() for _ in range(permutations)]
+
+
+def group_rates(y, high, group, resamples):
+    metrics = {"fpr": false_positive_rate, "fnr": false_negative_rate, "ppv": precision_score}
+    return MetricFrame(
+        metrics=metrics,
+        y_true=y,
+        y_pred=high,
+        sensitive_features=group,
+        n_boot=resamples,
+        ci_quantiles=[0.025, 0.975],
+        random_state=0,
+    ).by_group_ci
