@@ -31,6 +31,7 @@ FORMS = {
     "trailing separators in the data only": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "spaces": CLEAN.replace(",", " , "),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "a true minus sign": CLEAN.replace("-", "−"),
     "no last line break": CLEAN.rstrip(),
 }
 
@@ -114,6 +115,8 @@ def test_na_is_missing_among_numbers_and_ids_stay_apart(tmp_path):
         (CLEAN.encode("cp1252"), "--encoding", {"encoding": "cp1252"}, 0.5),
         (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}, 0.5),
         ("score;y\n1.250;1\n2.500;0\n", "--thousands", {"thousands": "."}, 1250),
+        ("score\tw\n1.250\t0,5\n2.500\t1\n", "--thousands", {"thousands": "."}, 1250),
+        ("score;y\n1 250,5;1\n2,5;0\n", "--thousands ' '", {"thousands": " "}, 1250.5),
         ("score;y\n1.250;1\n2.500;0\n", "--decimal", {"decimal": "."}, 1.25),
         ('score,y\n"1,250",1\n"2,500",0\n', "--thousands", {"thousands": ","}, 1250),
         ('score,y\n"1,250",1\n"2,500",0\n', "--decimal", {"decimal": ","}, 1.25),
@@ -150,3 +153,19 @@ def test_limits_count_the_unpacked_text_and_the_columns(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
     with pytest.raises(v.InputError, match="the limit is 10,000"):
         read(tmp_path, gzip.compress(b"a,b\n" + b"1,2\n" * 10_000), "data.csv.gz")
+
+
+def test_a_point_is_ambiguous_in_a_workbook_only_in_cells_typed_as_text(tmp_path):
+    pd.DataFrame({"typed": ["1.019", 133], "number": [1.019, 133]}).to_excel(
+        path := tmp_path / "a.xlsx"
+    )
+    with pytest.raises(v.InputError, match=r"'typed'.*--thousands"):
+        v.read_table(path, columns=["typed"])
+    assert v.read_table(path, columns=["number"])["number"][0] == 1.019
+    table = v.read_table(path, columns=["typed", "number"], thousands=".")
+    assert table.iloc[0].tolist() == [1019, 1.019]
+
+
+def test_accents_match_however_they_were_typed(tmp_path):
+    table = Table(read(tmp_path, "re\u0301gion,x\nZu\u0308rich,1\nZürich,2\nBern,3\n"))
+    assert read_outcome(table, "région == Zürich").values.tolist() == [1, 1, 0]

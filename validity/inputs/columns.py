@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from validity.errors import InputError, listing
+from validity.inputs.table import composed
 
 MISSING = -1
 # The key in a DataFrame's `attrs` of each labelled column's {label: number}.
@@ -41,7 +42,7 @@ class Labels:
 
     def find(self, wanted: Any) -> int:
         """The code of a value, which may have been typed as text."""
-        text = str(wanted).strip()
+        text = composed(str(wanted).strip())
         tests = (
             lambda value: str(value) == text,
             lambda value: not isinstance(value, str) and value in (as_number(text), truth(text)),
@@ -53,7 +54,7 @@ class Labels:
                 return found[0]
         raise InputError(
             f"The column {self.name!r} never takes the value {wanted!r}. "
-            f"It takes: {listing(self.values, 20)}."
+            + (f"It takes: {listing(self.values, 20)}." if self.values else "It is empty.")
         )
 
     def _refuse_spellings(self, code: int) -> None:
@@ -100,7 +101,7 @@ def labels(column: pd.Series) -> Labels:
 def _plain_label(value: Any) -> Any:
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
-    return value if isinstance(value, int) else str(value).strip() or None
+    return value if isinstance(value, int) else composed(str(value).strip()) or None
 
 
 def coded(column: pd.Series) -> pd.Series:
@@ -121,16 +122,9 @@ def numbers(column: pd.Series) -> np.ndarray:
         parsed = [np.nan if value in NO_VALUE else as_number(value) for value in found.values]
         if bad := [value for value, x in zip(found.values, parsed, strict=True) if x is None]:
             row = int(np.argmax(found.codes == found.values.index(bad[0]))) + 1
-            comma = as_number(str(bad[0]).replace(",", "")) is not None
-            remedy = (
-                "If the comma is a decimal mark, read the file with --decimal ','. If it "
-                "separates thousands, use --thousands ','."
-                if comma
-                else "Correct such values, or leave them empty if they are missing."
-            )
             raise InputError(
                 f"The column {column.name!r} must hold numbers, but data row {row:,} has "
-                f"{bad[0]!r}. {remedy}"
+                f"{bad[0]!r}. {_remedy(str(bad[0]))}"
             )
         values = np.array([*parsed, np.nan], dtype=np.float64)[found.codes]
     if infinite := int(np.isinf(values).sum()):
@@ -139,6 +133,17 @@ def numbers(column: pd.Series) -> np.ndarray:
             "Replace those values with finite ones, or remove the rows."
         )
     return values
+
+
+def _remedy(text: str) -> str:
+    if as_number(text.replace(",", "")) is not None:
+        return (
+            "If the comma is a decimal mark, read the file with --decimal ','. If it separates "
+            "thousands, use --thousands ','."
+        )
+    if as_number("".join(text.replace(",", ".").split())) is not None:
+        return "If the space separates thousands, read the file with --thousands ' '."
+    return "Correct such values, or leave them empty if they are missing."
 
 
 def binary(column: pd.Series) -> np.ndarray:

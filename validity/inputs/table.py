@@ -1,5 +1,6 @@
 """Finding columns by name in a DataFrame, a mapping of arrays, or an Arrow or Polars table."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,8 +11,13 @@ from validity import limits
 from validity.errors import InputError, listing, unknown
 
 
+def composed(text: str) -> str:
+    """Text in which "ü" is one character, however it was typed."""
+    return unicodedata.normalize("NFC", text)
+
+
 def _loose(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(composed(name).split()).casefold()
 
 
 def positions(name: str, names: Sequence[str]) -> list[int]:

@@ -10,6 +10,7 @@ from validity.inputs.columns import NO_VALUE
 from validity.inputs.files.request import Request
 
 _PROBE = 1_000
+_DECIMAL_COMMA = r"^\s*[+-]?\d+,(\d{1,2}|\d{4,})\s*$"
 # As numbers, 007 and 7 would be one id, and so would two ids with 16 digits or more.
 _ID = r"^(0[0-9xX]\w*|\d{16,})$"
 
@@ -18,6 +19,10 @@ def frame(
     names: list[str], columns: list[Any], request: Request, continental: bool
 ) -> pd.DataFrame:
     """A table from Arrow text columns. `continental` says that a point may mark thousands."""
+    import pyarrow.compute as pc
+
+    commas = (pc.match_substring_regex(c[:_PROBE], _DECIMAL_COMMA) for c in columns)
+    continental = continental or any(pc.any(found).as_py() for found in commas)
     typed = [_typed(n, c, request, continental) for n, c in zip(names, columns, strict=True)]
     kept = [i for i, name in enumerate(names) if name or typed[i].null_count < len(typed[i])]
     table = pd.DataFrame({i: typed[i].to_pandas() for i in kept}, copy=False)
@@ -34,6 +39,7 @@ def _typed(name: str, cells: Any, request: Request, continental: bool) -> Any:
         cells = pc.utf8_trim_whitespace(cells)
         present = pc.if_else(pc.is_in(cells, pa.array(NO_VALUE)), None, cells)
         if present.null_count < len(present):
+            present = pc.replace_substring(present, "−", "-")
             numbers = _cast(present) if plain else None
             numbers = _cast(_with_points(name, present, request)) if numbers is None else numbers
     if numbers is None:

@@ -21,6 +21,7 @@ from validity import limits
 from validity.errors import InputError, listing
 from validity.inputs.files.cells import frame
 from validity.inputs.files.request import HEAD_ROWS, Request
+from validity.results.summary import counted
 
 _SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -169,9 +170,10 @@ def _evened(body: str, separator: str, names: list[str], first_line: int) -> str
             if "".join(row).strip():
                 if len(row) < named or "".join(row[len(names) :]).strip():
                     raise InputError(
-                        f"Line {line:,} has {len(row)} fields, and the header has {named}, so its "
-                        f"values cannot be placed. Put quotes around any value with {separator!r} "
-                        "in it, remove notes below the table, or check that the file is whole."
+                        f"Line {line:,} has {counted(len(row), 'field')}, and the header has "
+                        f"{named}, so its values cannot be placed. Put quotes around any value "
+                        f"with {separator!r} in it, remove notes below the table, or check that "
+                        "the file is whole."
                     )
                 writer.writerow((row + [""] * len(names))[: len(names)])
             line = first_line + reader.line_num + 1

@@ -1,6 +1,8 @@
 """Excel workbooks. Cells become text first, so that a number typed as text reads the same."""
 
+import re
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from validity.errors import InputError, listing, unknown
 from validity.inputs.files.cells import frame
 from validity.inputs.files.request import HEAD_ROWS, Request
 from validity.inputs.table import positions
+
+_GROUPED = re.compile(r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")
 
 
 def read(path: Path, request: Request) -> pd.DataFrame:
@@ -36,15 +40,22 @@ def read(path: Path, request: Request) -> pd.DataFrame:
         at = request.header(heads[name])
         names = heads[name][at]
         chosen = request.chosen_in_header(names, at)
-        rows = (_texts(row, request) for row in sheets[name].iter_rows(at + 2, values_only=True))
-        kept = [[row[i] if i < len(row) else "" for i in chosen] for row in rows if any(row)]
+        rows = sheets[name].iter_rows(at + 2, values_only=True)
+        cells = [
+            [row[i] if i < len(row) else None for i in chosen]
+            for row in rows
+            if any(_texts(row, request))
+        ]
+    kept = [_texts(row, request) for row in cells]
+    # A number's point is a decimal one, but in a cell typed as text it may mark thousands.
+    doubtful = any(isinstance(x, str) and _GROUPED.fullmatch(x) for row in cells for x in row)
     if not kept:
         return pd.DataFrame()
     columns = [pa.chunked_array([column], pa.string()) for column in zip(*kept, strict=True)]
-    return frame([names[i] for i in chosen], columns, request, continental=False)
+    return frame([names[i] for i in chosen], columns, request, continental=doubtful)
 
 
-def _texts(row: tuple[Any, ...], request: Request) -> list[str]:
+def _texts(row: Sequence[Any], request: Request) -> list[str]:
     def text(value: Any) -> str:
         if isinstance(value, float):
             return repr(value).removesuffix(".0").replace(".", request.decimal_mark or ".")
