@@ -40,8 +40,7 @@ def _simulate(*arguments, replicates=REPLICATES, **options):
 
 
 def every_method():
-    names = SCENARIOS.names()
-    return _simulate(names, FREQUENTIST, scale=SCALES)
+    return _simulate(SCENARIOS.names(), FREQUENTIST, scale=SCALES)
 
 
 def bayes():

@@ -5,42 +5,25 @@ import pytest
 from scipy import stats
 
 import validity as v
-from tests.simulations import remedies
+from tests.simulations import reference, remedies
 from tests.support import QUESTION, codes, rows, words
 from validity.studies.simulation.catalogue import resolve_scenario
 
 REPLICATES = 300
-# From an independent implementation at n = 2,000, in 1,500 replicates: the true contrasts on the
-# loss and skill scales, then the pass rates of "published", and of "t" on each scale.
-REFERENCE = {
-    "twins": (0, 0, 0.395, 0.049, 0.051),
-    "quadruplets": (0, 0, 0.440, 0.007, 0.003),
-    "equal_loss": (0, -0.268, 0.473, 0.051, 0),
-    "equal_skill": (-0.318, 0, 0, 0, 0.051),
-    "weak_proxy": (-0.083, -0.119, 1, 0, 0),
-    "noise": (0.368, 0, 1, 1, 0.009),
-    "leak": (0.206, -0.227, 1, 1, 0),
-    "rare_attribute": (-0.350, 0.092, 0, 0, 1),
-    "small_gap": (0.028, 0.041, 0.942, 0.781, 0.780),
-}
 HOLDS = 0.05 + 3 * (0.05 * 0.95 / REPLICATES) ** 0.5
 
 
-def alike(rate, reference):
-    """Whether two simulated rates could be one, by Fisher's test."""
-    counts = [
-        [round(r * n), round((1 - r) * n)] for r, n in ((rate, REPLICATES), (reference, 1_500))
-    ]
-    return stats.fisher_exact(counts).pvalue > 0.001
+def alike(rate, expected):
+    return reference.p_value(rate, REPLICATES, expected) > 0.001
 
 
-@pytest.mark.parametrize("name", REFERENCE)
+@pytest.mark.parametrize("name", reference.PASS_RATES)
 def test_the_reference_table(name):
     methods = {"published": v.Published(999), "t": "t"}
     result = v.simulate(name, methods, scale=["loss", "skill"], replicates=REPLICATES)
     table = result.table[result.table["reason"] == ""]
-    np.testing.assert_allclose(table["truth"][1:], REFERENCE[name][:2], atol=0.001)
-    assert all(map(alike, table["pass_rate"], REFERENCE[name][2:]))
+    np.testing.assert_allclose(table["truth"][1:], reference.TRUE_CONTRASTS[name], atol=0.001)
+    assert all(map(alike, table["pass_rate"], reference.PASS_RATES[name][2_000]))
     assert (table["coverage"][1:] > 0.9).all()
     assert (result.caution_rates.query("code == 'calibration'")["share"] <= 0.05).all()
 

@@ -1,0 +1,164 @@
+"""Run the long simulations, and write docs/error-rates.md."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tests.simulations import measure, reference
+from validity.studies.simulation.error_rates import most_passes
+
+N = measure.REPLICATES
+
+
+def markdown(table):
+    lines = [list(table.columns), ["---"] * table.shape[1], *table.fillna("").to_numpy()]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def rate(share, replicates=N, null=False):
+    """A share ± its Monte Carlo error, in bold where it is an error rate above alpha."""
+    error = (share * (1 - share) / replicates) ** 0.5
+    text = f"{share:.3f}±{error:.3f}".replace("0.", ".") if error else f"{share:.0f}"
+    return f"**{text}**" if null and share > most_passes(0.05, replicates) else text
+
+
+def rates(table, *columns):
+    return markdown(table.assign(**{name: table[name].map(rate) for name in columns}))
+
+
+def wide(table, measured="pass_rate", across="method"):
+    ran = table[table["reason"] == ""]
+    cells = list(map(rate, ran[measured], ran["replicates"], ran["null"]))
+    ran = ran.assign(cell=cells, scenario=ran["scenario"] + np.where(ran["null"], "", " †"))
+    table = ran.pivot_table("cell", "scenario", across, aggfunc="first", sort=False)
+    return markdown(table.reset_index())
+
+
+def agreement(table):
+    ours = table[table["method"].isin(["published", "t"]) & (table["reason"] == "")]
+    p_values = [
+        reference.p_value(found, N, expected)
+        for name, by_size in reference.PASS_RATES.items()
+        for n, row in by_size.items()
+        for found, expected in zip(
+            ours[(ours["scenario"] == name) & (ours["n"] == n)]["pass_rate"], row, strict=True
+        )
+    ]
+    return (
+        f"An independent implementation gives {len(p_values)} of these rates, at 2,000 and at 300 "
+        f"rows. Fisher's test of the difference has p under .05 in {sum(p < 0.05 for p in p_values)} "
+        f"of them, and its smallest p is {min(p_values):.3f}."
+    )
+
+
+first, small = measure.every_method(), measure.small_samples().table
+every = pd.concat([first.table, measure.bayes().table], ignore_index=True)
+loss, skill = (every[every["scale"] == scale] for scale in measure.SCALES)
+small["test"] = small["method"] + ", " + small["scale"]
+hard, (planned, fresh) = measure.hard_cases(), measure.planned_size()
+at_zero = every[(every["truth"].abs() < 1e-4) & (every["scenario"] != "constant_score")]
+coverage = at_zero[at_zero["scenario"] != "lognormal_twins"].groupby("method", sort=False)[
+    "coverage"
+]
+false_alarms = first.caution_rates.query(
+    "code == 'calibration' and scenario in @measure.FIRST_NINE"
+)
+families, audits = measure.families(), measure.audits()
+
+page = f"""# Error rates and power
+
+This page is written by `python -m tests.simulations`.
+
+A cell is the share of simulated data sets that pass at α = .05, ± its Monte Carlo error. In a row
+marked † the contrasts are truly above 0, so the share is a power. **In every other row a pass is an
+error, and bold marks a rate over three Monte Carlo errors above α.** A method that does not apply
+is left blank. [The scenarios](scenarios.md#the-named-scenarios) are described elsewhere.
+
+Data sets have 2,000 rows unless stated. There are {N:,} for each cell, and
+{measure.BAYES_REPLICATES} for `bayes`. Of all the analyses in the first four tables,
+{int(every["failed"].sum())} failed. To save time, `bootstrap` takes 499 resamples, `bayes-bootstrap`
+500 draws, and `bayes` 2 chains of 1,000 with no refits under other priors.
+
+## The loss scale
+
+{wide(loss)}
+
+In `noise`, `leak` and `u_leak` the contrast is truly above 0, yet the score is useless or leaks. The
+cautions are there for those. Counting only **clean passes**:
+
+{wide(loss, "clean_pass_rate")}
+
+## The skill scale
+
+{wide(skill)}
+
+Counting only clean passes:
+
+{wide(skill, "clean_pass_rate")}
+
+## At 300 rows
+
+{wide(small, across="test")}
+
+{agreement(pd.concat([first.table, small]))}
+
+## Intervals, and false alarms
+
+The coverage of 95% intervals, over the scenarios above in which the smallest contrast is 0, apart
+from the constant score and the log-normal outcomes:
+
+{markdown(coverage.agg(lowest="min", median="median").round(3).reset_index())}
+
+In the first nine scenarios Platt's curve is the true one. There the `calibration` caution fired in
+at most {max([0, *false_alarms["share"]]):.2%} of any cell's data sets.
+
+## Each remedy is needed
+
+The t-test's pass rate without each of the library's remedies, and with it:
+
+{rates(measure.without_remedies(), "without", "with")}
+
+## Hard cases
+
+These are all nulls. The log-normal rows have 800 rows, with and without a transform.
+
+{wide(hard)}
+
+Counting only clean passes:
+
+{wide(hard, "clean_pass_rate")}
+
+## Families, strata and two scores
+
+Five impermissible outcomes with correlated noise, on 1,000 rows and shared folds. An error is any
+pass among five true nulls, and power is the share of five false ones that pass.
+
+{rates(families, *families.columns[1:])}
+
+{rates(measure.other_studies(), "passes")}
+
+For a power of .8 in `small_gap`, `power` gave {planned.sample_size:,} rows (interval
+{planned.sample_size_lower:,} to {planned.sample_size_upper:,}). Fresh data sets of that size passed
+at a rate of {rate(fresh["pass_rate"])}.
+
+## The audits
+
+The coverage of 95% intervals, for a score that is calibrated alike in two groups whose means are
+half a standard deviation apart. Each should be near .95, as should the last row.
+
+{rates(audits, *audits.columns[1:])}
+
+## Which method to choose
+
+- **Use `"t"`, read both scales, and rely only on a clean pass.** Choose `scale="skill"` when the
+  base rates differ and the question is what the score knows.
+- `"bootstrap"` and `"bayes-bootstrap"` agree with it closely. Take the first for intervals that allow
+  for skew, and the second for a probability.
+- Take `"bayes"` to pool proxies or strata. With many proxies and one weak one it can exceed α, so
+  quote the unpooled probability beside it.
+- Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and `"rank"`
+  do not hold α for a claim about expected loss, so their higher pass rates are not higher power.
+- No method holds α with few clusters or heavy tails. Get more clusters, or transform the outcome.
+"""
+(Path(__file__).parents[2] / "docs/error-rates.md").write_text(page, encoding="utf-8")
