@@ -47,8 +47,8 @@ def agreement(table):
     ]
     return (
         f"An independent implementation gives {len(p_values)} of these rates, at 2,000 and at 300 "
-        f"rows. Fisher's test of the difference has p under .05 in {sum(p < 0.05 for p in p_values)} "
-        f"of them, and its smallest p is {min(p_values):.3f}."
+        f"rows. Fisher's test of the difference has p under .05 in "
+        f"{sum(p < 0.05 for p in p_values)} of them, and its smallest p is {min(p_values):.3f}."
     )
 
 
@@ -71,9 +71,9 @@ page = f"""# Error rates and power
 This page is written by `python -m tests.simulations`.
 
 A cell is the share of simulated data sets that pass at α = .05, ± its Monte Carlo error. In a row
-marked † the contrasts are truly above 0, so the share is a power. **In every other row a pass is an
-error, and bold marks a rate over three Monte Carlo errors above α.** A method that does not apply
-is left blank. [The scenarios](scenarios.md#the-named-scenarios) are described elsewhere.
+marked † the contrasts are truly above 0, so the share is a power. In every other row a pass is an
+error, and **bold** marks a rate over three Monte Carlo errors above α. A method that does not apply
+is left blank. The manual [describes each scenario](scenarios.md#the-named-scenarios).
 
 Data sets have 2,000 rows unless stated. There are {N:,} for each cell, and
 {measure.BAYES_REPLICATES} for `bayes`. Of all the analyses in the first four tables,
@@ -84,8 +84,8 @@ Data sets have 2,000 rows unless stated. There are {N:,} for each cell, and
 
 {wide(loss)}
 
-In `noise`, `leak` and `u_leak` the contrast is truly above 0, yet the score is useless or leaks. The
-cautions are there for those. Counting only **clean passes**:
+In `noise`, `leak` and `u_leak` the contrast is truly above 0, yet the score is useless or leaks.
+The cautions are there for those. Counting only **clean passes**:
 
 {wide(loss, "clean_pass_rate")}
 
@@ -153,12 +153,12 @@ half a standard deviation apart. Each should be near .95, as should the last row
 
 - **Use `"t"`, read both scales, and rely only on a clean pass.** Choose `scale="skill"` when the
   base rates differ and the question is what the score knows.
-- `"bootstrap"` and `"bayes-bootstrap"` agree with it closely. Take the first for intervals that allow
-  for skew, and the second for a probability.
+- `"bootstrap"` and `"bayes-bootstrap"` agree with it closely. Take the first for intervals that
+  allow for skew, and the second for a probability.
 - Take `"bayes"` to pool proxies or strata. With many proxies and one weak one it can exceed α, so
   quote the unpooled probability beside it.
-- Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and `"rank"`
-  do not hold α for a claim about expected loss, so their higher pass rates are not higher power.
+- Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and
+  `"rank"` do not hold α for a claim about expected loss, so their higher pass rates are not power.
 - No method holds α with few clusters or heavy tails. Get more clusters, or transform the outcome.
 """
 (Path(__file__).parents[2] / "docs/error-rates.md").write_text(page, encoding="utf-8")

@@ -24,8 +24,10 @@ _STEPS: dict[str, tuple[str, Callable[..., Result], str]] = {
         "predicted_visits",
     ),
     "diseases": (
-        "The second score is an index of chronic disease. Compare the skills: the share of each "
-        "outcome's uncertainty that the score removes.",
+        "That pass is not clean. Poor health is rare, so its loss is low under any score. Skill, "
+        "the share of an outcome's uncertainty that the score removes, is higher for free care "
+        "than for poor health. The second score, an index of chronic disease, has almost no skill "
+        "on free care, so it passes on both scales.",
         v.falsify,
         "disea",
     ),

@@ -52,9 +52,9 @@ class FalsificationResult(Result):
     def _summary(self) -> Summary:
         passes = self.verdict == Verdict.DISCRIMINANT
         found = prose.evidence_phrase(self.p_value, self.probability, self._alpha)
-        rows = f"{counted(self.rows['evaluated'], 'row')} evaluated"
+        rows = f"Evaluated on {counted(self.rows['evaluated'], 'row')}"
         if "clusters" in self.rows:
-            rows += f", in {counted(self.rows['clusters'], 'cluster')}"
+            rows += f" in {counted(self.rows['clusters'], 'cluster')}"
         lead = (
             prose.question(self.settings),
             prose.setup(self.settings),

@@ -84,6 +84,7 @@ def label_rows(ax: Any, labels: Iterable[object]) -> None:
     step = math.ceil(len(shown) / _MOST_LABELS)
     ax.set_yticks(range(0, len(shown), step), shown[::step])
     ax.set_ylim(len(shown) - 0.5, -0.5)
+    ax.locator_params(axis="x", nbins=5)  # Long labels leave the axis narrow.
 
 
 def intervals(ax: Any, y: Any, rows: pd.DataFrame, look: dict[str, Any]) -> None:
