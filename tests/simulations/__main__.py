@@ -77,8 +77,8 @@ is left blank. The manual [describes each scenario](scenarios.md#the-named-scena
 
 Data sets have 2,000 rows unless stated. There are {N:,} for each cell, and
 {measure.BAYES_REPLICATES} for `bayes`. Of all the analyses in the first four tables,
-{int(every["failed"].sum())} failed. To save time, `bootstrap` takes 499 resamples, `bayes-bootstrap`
-500 draws, and `bayes` 2 chains of 1,000 with no refits under other priors.
+{int(every["failed"].sum())} failed. To save time, `bootstrap` takes 499 resamples,
+`bayes-bootstrap` 500 draws, and `bayes` 2 chains of 1,000 with no refits under other priors.
 
 ## The loss scale
 

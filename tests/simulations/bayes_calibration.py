@@ -1,4 +1,4 @@
-"""Simulation-based calibration of both hierarchical models (Talts et al., 2018).
+"""Simulation-based calibration of both hierarchical models.
 
     python -m tests.simulations.bayes_calibration
 
