@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
@@ -169,3 +170,49 @@ def test_a_point_is_ambiguous_in_a_workbook_only_in_cells_typed_as_text(tmp_path
 def test_accents_match_however_they_were_typed(tmp_path):
     table = Table(read(tmp_path, "re\u0301gion,x\nZu\u0308rich,1\nZürich,2\nBern,3\n"))
     assert read_outcome(table, "région == Zürich").values.tolist() == [1, 1, 0]
+
+
+LATE_CELLS = {
+    "a fraction": ("2.5", 2.5),
+    "a missing value": ("NA", np.nan),
+    "an empty cell": ("", np.nan),
+    "spaces": (" 7 ", 7),
+    "a missing value in spaces": (" NA ", np.nan),
+    "a true minus sign": ("−7", -7),
+    "quotes": ('"7"', 7),
+    "quotes after a space": (' "7"', 7),
+}
+
+
+@pytest.mark.parametrize("late", LATE_CELLS)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n,\n"])
+def test_the_first_rows_do_not_decide_how_later_ones_are_read(tmp_path, late, end):
+    cell, value = LATE_CELLS[late]
+    table = read(tmp_path, end.join(["g,x", *["a,1"] * 1_500, f" NA,{cell}", "b,3", ""]))
+    expected = {"g": ["a"] * 1_500 + ["NA", "b"], "x": [1] * 1_500 + [value, 3]}
+    pd.testing.assert_frame_equal(table, pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize(
+    ("late", "cause"),
+    [
+        (b"a", "Line 1,502 has 1 field"),
+        (b"a,1,2", "Line 1,502 has 3 fields"),
+        (b'"a,1', "line 1,502 is not closed"),
+        (b'"a,1\nb,2\n"c,1', "line 1,502 is not closed"),
+        (b"Zo\xeb,1", "--encoding"),
+        (b"\0\0,1", "null bytes"),
+    ],
+)
+def test_a_fault_far_down_a_file_is_named(tmp_path, late, cause):
+    with pytest.raises(v.InputError, match=cause):
+        read(tmp_path, b"g,x\n" + b"a,1\n" * 1_500 + late + b"\nb,3\n")
+
+
+def test_a_file_of_several_blocks_keeps_every_row(tmp_path):
+    rows = np.arange(150_000)
+    table = pd.DataFrame({"x": rows / 7, "note": [f'line {i}\nand "more", too' for i in rows]})
+    for kept in (table, table.assign(note=table["note"].str.replace("\n", " "))):
+        pd.testing.assert_frame_equal(
+            read(tmp_path, kept.to_csv(index=False)), kept, rtol=0, atol=0
+        )

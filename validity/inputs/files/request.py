@@ -35,6 +35,10 @@ class Request:
         """The mark that was given, or that the thousands mark implies."""
         return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
 
+    @property
+    def plain_numbers(self) -> bool:
+        return self.thousands is None and self.decimal != ","
+
     def chosen(self, names: list[str]) -> list[int]:
         """The positions of the columns to read, with every copy of a repeated name."""
         limits.at_most(limits.COLUMNS, len(names), "columns", "Save only those that you need.")

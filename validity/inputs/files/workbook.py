@@ -51,7 +51,7 @@ def read(path: Path, request: Request) -> pd.DataFrame:
     doubtful = any(isinstance(x, str) and _GROUPED.fullmatch(x) for row in cells for x in row)
     if not kept:
         return pd.DataFrame()
-    columns = [pa.chunked_array([column], pa.string()) for column in zip(*kept, strict=True)]
+    columns = [pa.chunked_array([column], pa.large_string()) for column in zip(*kept, strict=True)]
     return frame([names[i] for i in chosen], columns, request, continental=doubtful)
 
 
