@@ -102,3 +102,40 @@ def test_probabilities_that_do_not_match_the_seen_rows_deny_a_clean_pass():
     assert "observed_mismatch" not in found(data)
     assert found(data.dropna())["observed_mismatch"]
     assert found(data.fillna(0))["observed_mismatch"]
+
+
+def test_a_label_that_may_mean_no_value_denies_a_clean_pass_unless_the_rule_names_it():
+    data = rows().replace({"region": {"north": "NA"}})
+    question = {"score": "score", "permissible": "good"}
+    for outcome in ("region == east", "region != east", v.Categorical("region")):
+        result = v.falsify(data, **question, impermissible=outcome, scale="skill")
+        assert (result.verdict, codes(result)) == ("DISCRIMINANT", {"na_label": True})
+        assert f"'NA' in {(data['region'] == 'NA').sum()} rows" in words(result)
+    assert v.falsify(data, **question, impermissible="region == NA", scale="skill").clean_pass
+    by_halves = v.falsify_by(data, by="first_half", **question, impermissible="region == east")
+    assert not by_halves.table["clean_pass"].any()
+    audit = {"score": "score", "outcome": "good", "threshold": 0}
+    assert codes(v.disparate_impact(data, group="region", **audit))["na_label"] is False
+    assert codes(v.disparate_impact(data, group="region == east", **audit))["na_label"] is True
+
+
+def test_na_among_yes_and_no_is_missing_in_every_role():
+    data = rows().assign(answer=np.resize(["yes", "no", "yes", "no", "NA"], 1_000))
+    audit = v.disparate_impact(
+        data, score="score", outcome="good", group="answer", threshold=0, missing="drop"
+    )
+    assert audit.rates["n"].to_dict() == {"no": 400, "yes": 400}
+    with pytest.raises(v.InputError, match="in 200 rows"):
+        v.falsify(data, **QUESTION | {"impermissible": v.Categorical("answer")})
+    with pytest.raises(v.InputError, match="'answer' in 200 rows"):
+        v.falsify_by(data, by="answer", **QUESTION)
+
+
+def test_a_confidence_level_given_as_alpha_is_no_clean_pass():
+    result = v.falsify(rows(), **QUESTION, alpha=0.95)
+    assert codes(result) == {"large_alpha": True}
+    assert "give 0.05" in words(result)
+
+
+def test_a_margin_that_is_missed_is_not_blamed_on_base_rates():
+    assert codes(v.falsify(rows(), **QUESTION, scale="skill", margin=0.9)) == {}

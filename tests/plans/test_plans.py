@@ -82,3 +82,12 @@ def test_a_bad_plan_names_its_cause_and_writes_nothing(run, tmp_path, text, mess
     with pytest.raises(v.InputError, match=message):
         run(text)
     assert {file.name for file in tmp_path.iterdir()} == {"data.csv", "plan.toml"}
+
+
+def test_a_rerun_removes_only_its_own_outdated_results(run, tmp_path):
+    first = run(SMALL.replace('"bad"', '["bad", "other"]'))
+    folder = tmp_path / "plan-results"
+    v.save(first["hypothesis-1"], folder / "kept.json")
+    (folder / "audit-1.json").write_text("my notes")
+    run(SMALL)
+    assert {file.stem for file in folder.glob("*.json")} == {"hypotheses", "kept", "audit-1"}

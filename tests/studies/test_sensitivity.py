@@ -93,3 +93,10 @@ def test_a_leak_that_only_inflates_the_margin_is_cautioned():
     data["bad"] = np.random.default_rng(1).logistic(size=5_000) < 0.7 * (data["score"] ** 2 - 1)
     assert v.falsify(data, **QUESTION, scale="skill").clean_pass
     assert codes(v.tipping_point(data, **QUESTION, scale="skill"))["calibration"]
+
+
+def test_a_choice_that_was_never_compared_has_no_influence_to_report():
+    vary = {"calibration": ["platt", "none"], "seed": [0, 1]}
+    result = v.multiverse(rows(300), **TWO_PROXIES, vary=vary)
+    assert result.influence["flip_share"].isna().tolist() == [False, True]
+    assert "differ only in calibration" in " ".join(str(result).split())

@@ -14,7 +14,7 @@ import validity as v
 from tests.support import QUESTION, rows
 from validity.studies.simulation import replicates
 
-DESIGN = {"scenarios": "twins", "methods": ["t", v.Bootstrap(19)], "n": 200, "replicates": 400}
+DESIGN = {"scenarios": "twins", "methods": ["t", v.Bootstrap(39)], "n": 200, "replicates": 400}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_other_settings_never_reuse_a_batch(tmp_path):
     def scenario(slope):
         return v.Scenario("own", lambda n, rng: rows(n, good=slope), **QUESTION, truth={"loss": 0})
 
-    changes = [{}, {"seed": 1}, {"alpha": 0.1}, {"n": 101}, {"methods": v.Bootstrap(19)}]
+    changes = [{}, {"seed": 1}, {"alpha": 0.1}, {"n": 101}, {"methods": v.Bootstrap(39)}]
     for change in [*changes, {"scenarios": scenario(2)}, {}]:
         v.simulate(
             **{"scenarios": scenario(1), "n": 100, "replicates": 5} | change, resume=tmp_path

@@ -15,9 +15,9 @@ from validity.audit.ranking import Estimate, Ranking
 from validity.audit.rates import HIGH, OUTCOME
 from validity.errors import proportion
 from validity.inputs.sample import Sample, read_sample
-from validity.inputs.table import distinct_list
+from validity.inputs.table import distinct_list, not_a_column
 from validity.results.base import Result, plain
-from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters
+from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, large_alpha
 from validity.results.summary import Section, Summary, counted, filled, joined, level, number
 
 _AT_TOP = {"tnr": (~HIGH, ~OUTCOME), "ppv": (OUTCOME, HIGH)}
@@ -115,7 +115,8 @@ def baseline_metrics(
         weights: As in `falsify`.
         missing: As in `falsify`.
     """
-    scores, specs = distinct_list(score, "score"), distinct_list(outcomes, "outcomes")
+    scores = distinct_list(not_a_column(score), "score")
+    specs = distinct_list(not_a_column(outcomes), "outcomes")
     tops = [proportion("A top fraction", share) for share in distinct_list(top, "top")]
     alpha, bar = proportion("alpha", alpha), None if bar is None else proportion("bar", bar)
     limits.at_most(limits.METRIC_ROWS, len(scores) * len(specs), "scores × outcomes", "Take fewer.")
@@ -146,7 +147,8 @@ def baseline_metrics(
         cautions=(
             *_cautions(sample, table),
             *few_clusters(sample.clusters, sample.weights),
-            *sample.cautions,
+            *sample.all_cautions,
+            *large_alpha(alpha),
         ),
         settings=plain(settings | design),
     )

@@ -24,7 +24,7 @@ from validity.inputs.rules import as_stored
 from validity.inputs.sample import Sample, read_sample, take
 from validity.inputs.table import as_list, as_table, distinct_list
 from validity.results.base import plain
-from validity.results.caution import Caution, few_clusters
+from validity.results.caution import Caution, few_clusters, large_alpha
 from validity.results.summary import joined
 from validity.scoring.steps import bin_edges
 
@@ -113,7 +113,8 @@ def disparate_impact(
         cautions=(
             *_cautions(tidy, calibration.table),
             *_few_clusters(sample),
-            *sample.cautions,
+            *sample.all_cautions,
+            *large_alpha(alpha),
         ),
         settings=plain(settings | {"bins": bins, "alpha": alpha} | design),
     )

@@ -63,7 +63,12 @@ class DisparateImpact(Result):
         return Summary(
             "Disparate impact audit",
             self._headline(),
-            (setup, f"Intervals are two-sided {confidence}, and not corrected for their number."),
+            (
+                setup,
+                (f"Estimates and tests allow for {design}. " if design else "")
+                + "Counts are of rows, unweighted. " * (settings["weights"] is not None)
+                + f"Intervals are two-sided {confidence}, and not corrected for their number.",
+            ),
             (*self._rates(), *self._consequences(), *self._strata()),
             f'We audited the score as in "Fair Prediction with Disparate Impact" (Chouldechova, '
             f"2017). {setup} Rates have {confidence} Wilson intervals and Jeffreys posteriors, and "

@@ -22,7 +22,7 @@ from validity.cli.options import (
     Scoring,
     Tuning,
     given,
-    pair,
+    pairs,
     value_of,
 )
 from validity.cli.runner import analyse, command
@@ -166,7 +166,7 @@ def multiverse(
 
 def _grid(texts: list[str]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
-    for key, text in (pair("--vary", text) for text in texts):
+    for key, text in (pairs("--vary", [text]).popitem() for text in texts):
         values = value_of(text)
         if not isinstance(values, list):
             # A rule may have commas of its own.

@@ -1,6 +1,7 @@
 """The options that commands share, in groups. An option that is not given is `None`."""
 
 import tomllib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,11 +40,16 @@ def value_of(text: str) -> Any:
         return text
 
 
-def pair(option: str, text: str, at_last: bool = False) -> tuple[str, str]:
-    key, sign, value = text.rpartition("=") if at_last else text.partition("=")
-    if not (key.strip() and sign and value.strip()):
-        raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
-    return key.strip(), value.strip()
+def pairs(option: str, texts: Iterable[str], at_last: bool = False) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in texts:
+        key, sign, value = map(str.strip, text.rpartition("=") if at_last else text.partition("="))
+        if not (key and sign and value):
+            raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
+        if key in found:
+            raise InputError(f"{option} names {key!r} twice. Give it once.")
+        found[key] = value
+    return found
 
 
 def _in(panel: str) -> Any:
@@ -107,7 +113,7 @@ class Scoring:
         if shape and "split" in words:
             raise InputError("--split is your own split, so it takes no folds, repeats or share.")
         if self.observed:
-            words["observed"] = dict(pair("--observed", text, True) for text in self.observed)
+            words["observed"] = pairs("--observed", self.observed, at_last=True)
         return arguments_from(words | ({"split": shape} if shape else {}))
 
 
@@ -121,8 +127,10 @@ class Tuning:
 
     def options(self) -> dict[str, Any]:
         options = given(**asdict(self))
-        pairs = (pair("--method-option", text) for text in options.pop("method_option", ()))
-        return options | {key: value_of(value) for key, value in pairs}
+        named = pairs("--method-option", options.pop("method_option", ()))
+        if both := options.keys() & named.keys():
+            raise InputError(f"The method's {min(both)!r} is given twice. Give it once.")
+        return options | {key: value_of(value) for key, value in named.items()}
 
 
 _METHODS = "t, published, wilcoxon, rank, bootstrap, bayes-bootstrap, bayes or a plug-in"

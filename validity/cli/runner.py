@@ -5,12 +5,14 @@ import inspect
 import json
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from validity.cli.options import Output, Reading
 from validity.errors import InputError
@@ -27,6 +29,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+class _EachOptionOnce(TyperCommand):
+    """By default the last of a repeated option wins, which would drop an outcome unseen."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                several = " To test several, use falsify-family." * (option.name == "impermissible")
+                ctx.fail(f"{option.opts[0]} is given {count} times, and takes one value.{several}")
+        return super().parse_args(ctx, args)
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -50,7 +64,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {p.name: p.annotation for p in flat}
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
     run.__signature__ = signature  # type: ignore[attr-defined]
-    return app.command(function.__name__.replace("_", "-"))(run)
+    return app.command(function.__name__.replace("_", "-"), cls=_EachOptionOnce)(run)
 
 
 def analyse(

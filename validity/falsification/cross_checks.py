@@ -39,9 +39,19 @@ def cross_checks(held_out: HeldOut, analysis: Analysis, evidence: Evidence) -> I
             passing.add(chosen)
         else:
             yield from _ranks_against_means(held_out, analysis, evidence, p[chosen])
-    if len(p) == 2 and len(passing) == 1:
+    if (
+        len(p) == 2
+        and len(passing) == 1
+        and not _only_the_margin_fails(held_out, analysis, passing)
+    ):
         yield _base_rate(held_out, analysis, p, only_loss="loss" in passing)
     yield from calibration_caution(held_out, analysis, sorted(passing))
+
+
+def _only_the_margin_fails(held_out: HeldOut, analysis: Analysis, passing: set[str]) -> bool:
+    if analysis.scale in passing or not analysis.margin:
+        return False
+    return t_p_values(held_out, analysis.scale, replace(analysis, margin=0)).max() <= analysis.alpha
 
 
 def _ranks_against_means(

@@ -9,7 +9,7 @@ from validity.errors import listing
 from validity.inference.t import quick_p_values
 from validity.inputs.outcomes import Outcome
 from validity.inputs.sample import take
-from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters
+from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, large_alpha
 from validity.results.summary import counted, number, p_phrase
 from validity.scoring.differences import mean
 from validity.scoring.held_out import HeldOut, Losses
@@ -41,7 +41,8 @@ def _cautions(held_out: HeldOut, alpha: float) -> Iterator[Caution]:
             "the score.",
             serious=False,
         )
-    yield from held_out.sample.cautions
+    yield from held_out.sample.all_cautions
+    yield from large_alpha(alpha)
 
 
 def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]:

@@ -15,7 +15,8 @@ CONTRAST = {
     "skill": "the score's skill on the proxy less its skill on the impermissible outcome",
 }
 _CALIBRATIONS = {
-    "platt": "calibrated to each outcome by regression on the score (Platt scaling)",
+    "platt": "calibrated to each outcome by regression on the score (for a binary outcome, Platt "
+    "scaling)",
     "isotonic": "calibrated to each outcome by isotonic regression",
     "spline": "calibrated to each outcome by a natural cubic spline",
     "none": "taken as a probability, without calibration",

@@ -86,10 +86,10 @@ class FalsificationResult(Result):
         else:
             table["effective_n"] = table["effective_n"].round().astype(int)
         note = "Skill is 1 - loss / base_loss, where base_loss is the loss without the score."
+        if "continuous" in set(table["kind"]):
+            note += " A continuous outcome is standardised, so its losses are in units of variance."
         if {"continuous", "binary"} <= set(table["kind"]):
-            note += (
-                " It is an R² here, and a rare binary outcome's runs low beside a continuous one's."
-            )
+            note += " Skill is an R² here, and a rare binary outcome's runs low beside it."
         return Section("Outcomes", table.drop(columns="kind"), note)
 
 

@@ -14,7 +14,7 @@ from validity.errors import whole_number
 from validity.inference.draws import Draws
 from validity.inference.method import Evidence, Method
 from validity.inference.posterior import margin_probabilities, per_proxy
-from validity.inference.resampling import batch_sizes
+from validity.inference.resampling import batch_sizes, refuse_too_few
 from validity.scoring.differences import Differences
 
 
@@ -36,6 +36,7 @@ class BayesBootstrap(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
+        refuse_too_few(self.draws, "draws", alpha, sides=2)
         moments = np.column_stack([differences.unit_totals, differences.unit_weights])
         units = len(moments)
         # Exponential draws, divided by their sum, are Dirichlet. The sum cancels in the mean.

@@ -12,7 +12,7 @@ import numpy as np
 from validity import limits
 from validity.errors import whole_number
 from validity.inference.method import Evidence, Method
-from validity.inference.resampling import batch_sizes
+from validity.inference.resampling import batch_sizes, refuse_too_few
 from validity.inference.t import t_test
 from validity.scoring.differences import Differences
 
@@ -34,6 +34,7 @@ class Bootstrap(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
+        refuse_too_few(self.resamples, "resamples", alpha, sides=2)
         statistic, _ = t_test(differences, margin)
         null = _studentised(differences, self.resamples, rng)
         # Counting "not below" gives a constant column, whose statistic is NaN, a p-value of 1.

@@ -15,6 +15,7 @@ import pandas as pd
 from validity import limits
 from validity.errors import one_of, whole_number
 from validity.inference.method import Evidence, Method
+from validity.inference.resampling import refuse_too_few
 from validity.scoring.differences import ZERO, Differences
 from validity.scoring.splits import CrossFit, Holdout
 
@@ -56,6 +57,7 @@ class Rank(Method):
         }
         p_value: Any
         if self.null == "permutation":
+            refuse_too_few(self.resamples, "permutations", alpha, sides=1)
             sums = _permuted(patterns, self.resamples, rng)
             p_value = (1 + np.count_nonzero(sums >= observed)) / (self.resamples + 1)
             details["null_distribution"] = sums / (2 * n)

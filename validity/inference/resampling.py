@@ -1,10 +1,22 @@
-"""Drawing resamples in batches, so that memory stays bounded at any number of rows."""
+"""How many resamples a level needs, and drawing them in batches that keep memory bounded."""
 
+import math
 from collections.abc import Iterator
 
 from validity import limits
+from validity.errors import InputError
 
 _NUMBERS_AT_ONCE = 1 << 17
+
+
+def refuse_too_few(count: int, what: str, alpha: float, sides: int) -> None:
+    """The most extreme of `count` draws marks a tail of 1 / (count + 1), and no smaller one."""
+    needed = math.ceil(sides / alpha - 1e-9) - 1
+    if count < needed:
+        raise InputError(
+            f"{count:,} {what} cannot reach the tail that alpha = {alpha:g} asks for. "
+            f'Take at least {needed:,}, or use method="t".'
+        )
 
 
 def batch_sizes(resamples: int, units: int) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """A column as numbers, as a binary outcome or as labels. A missing value becomes NaN or −1."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 
 from validity.errors import InputError, listing
 from validity.inputs.table import composed
+from validity.results.caution import Caution
+from validity.results.summary import counted
 
 MISSING = -1
 # The key in a DataFrame's `attrs` of each labelled column's {label: number}.
@@ -18,6 +21,7 @@ TRUTH = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), 1) | dict.fromkeys(
 )
 # Beside numbers or yes and no, these can only mean "no value". Beside other text they are labels.
 NO_VALUE = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", ".")
+_NO_VALUE = frozenset(NO_VALUE)
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,21 @@ class Labels:
                 f"{listing(spellings)}. Spell them alike, or rename one if they are distinct."
             )
 
+    def doubts(self, named: Collection[int] = (), serious: bool = True) -> tuple[Caution, ...]:
+        """A caution for each label, other than those `named`, that may stand for no value."""
+        return tuple(
+            Caution(
+                "na_label",
+                f"The column {self.name!r} has {value!r} in "
+                f"{counted(int(np.count_nonzero(self.codes == code)), 'row')}, which was taken as "
+                "a label like any other. If it means a missing value, leave those cells empty. If "
+                "it is a real category, spell it another way.",
+                serious,
+            )
+            for code, value in enumerate(self.values)
+            if value in _NO_VALUE and code not in named
+        )
+
     def distinct(self) -> "Labels":
         """These labels, after checking that no value is spelt in two ways."""
         repeated = pd.Index([str(value).casefold() for value in self.values]).duplicated()
@@ -94,8 +113,15 @@ def labels(column: pd.Series) -> Labels:
             f"The column {column.name!r} must hold one kind of plain value: {error}."
         ) from error
     values = [_plain_label(value) for value in found.tolist()]
+    if not _NO_VALUE.isdisjoint(values) and _are_numbers_or_truths(set(values) - _NO_VALUE):
+        values = [None if value in _NO_VALUE else value for value in values]
     recode, tidy = pd.factorize(np.array(values, dtype=object))
     return Labels(str(column.name), np.append(recode, MISSING)[codes], list(tidy))
+
+
+def _are_numbers_or_truths(values: set[Any]) -> bool:
+    values.discard(None)
+    return bool(values) and all(as_number(x) is not None or truth(x) is not None for x in values)
 
 
 def _plain_label(value: Any) -> Any:

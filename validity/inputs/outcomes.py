@@ -11,6 +11,7 @@ from validity.errors import InputError, listing, one_of
 from validity.inputs import rules
 from validity.inputs.columns import MISSING, labels, numbers
 from validity.inputs.table import Table, positions
+from validity.results.caution import Caution
 
 Kind = Literal["binary", "continuous", "categorical"]
 
@@ -96,6 +97,7 @@ class Outcome:
     classes: tuple[Any, ...] = (0, 1)
     transform: str | None = None
     observation: np.ndarray | None = None
+    cautions: tuple[Caution, ...] = ()
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -175,8 +177,8 @@ def read_outcome(table: Table, spec: Any) -> Outcome:
     parsed = parse_spec(spec, table.names)
     if isinstance(parsed, str):
         rule = rules.parse(parsed, table.names)
-        values, cut = rules.apply(rule, table)
-        return Outcome(parsed, "binary", values, str(table[rule.column].name), cut)
+        values, cut, doubts = rules.apply(rule, table)
+        return Outcome(parsed, "binary", values, str(table[rule.column].name), cut, cautions=doubts)
     column = table[parsed.column]
     name, source = str(parsed), str(column.name)
     if isinstance(parsed, Continuous):
@@ -185,7 +187,9 @@ def read_outcome(table: Table, spec: Any) -> Outcome:
     remedy = "Merge classes, or use Continuous for a numeric outcome."
     limits.at_most(limits.CLASSES, len(found.values), f"classes in {source!r}", remedy)
     codes = found.distinct().codes.astype(np.int8)
-    return Outcome(name, "categorical", codes, source, classes=tuple(found.values))
+    return Outcome(
+        name, "categorical", codes, source, classes=tuple(found.values), cautions=found.doubts()
+    )
 
 
 def read_binary(table: Table, spec: Any) -> Outcome:

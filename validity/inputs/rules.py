@@ -21,6 +21,7 @@ from validity.inputs.columns import (
     truth,
 )
 from validity.inputs.table import Table, positions
+from validity.results.caution import Caution
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATOR = re.compile(r"<=|>=|==|!=|<|>|=|(?<=\s)(?:not\s+)?in(?=[\s(\[])")
@@ -53,30 +54,32 @@ def parse(text: str, names: Sequence[str]) -> Rule:
     raise unknown("column", _unquoted(text[: splits[0].start()]) if splits else text, names)
 
 
-def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None]:
-    """The rule as 0, 1 and −1 for missing, with the cut that an ordering rule used."""
+def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Caution, ...]]:
+    """The rule as 0, 1 and −1 for missing, the cut that an ordering rule used, and any doubts."""
     column = table[rule.column]
     if not rule.operator:
-        return binary(column), None
+        return binary(column), None, ()
     if rule.operator in _ORDER:
         values, cut = _ordered(column, _unquoted(rule.operand))
         holds, missing = _ORDER[rule.operator](values, cut), np.isnan(values)
-        return np.where(missing, np.int8(MISSING), holds), cut
+        return np.where(missing, np.int8(MISSING), holds), cut, ()
     found = labels(column)
     wanted = _items(rule.operand) if rule.operator.endswith("in") else [_unquoted(rule.operand)]
     if coded(column) is not column and all(as_number(value) is not None for value in wanted):
         found = labels(column := coded(column))
     present = [value for value in found.values if value not in NO_VALUE]
     missing = found.codes == MISSING
+    doubts: tuple[Caution, ...] = ()
     if all(truth(value) is not None for value in [*present, *wanted]):
         # Yes, TRUE and 1 are one value, whichever of them the rule and the file each use.
         codes = binary(column)
         missing = codes == MISSING
         holds = np.isin(codes, np.array([truth(value) for value in wanted]))
     else:
-        holds = np.isin(found.codes, [found.find(value) for value in wanted])
+        named = [found.find(value) for value in wanted]
+        holds, doubts = np.isin(found.codes, named), found.doubts(named)
     holds ^= rule.operator in ("!=", "not in")
-    return np.where(missing, np.int8(MISSING), holds), None
+    return np.where(missing, np.int8(MISSING), holds), None, doubts
 
 
 def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:

@@ -12,9 +12,14 @@ from validity import limits
 from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.outcomes import Outcome, read_binary, read_outcome
-from validity.inputs.table import Table, as_list, as_table, positions
+from validity.inputs.table import Table, as_list, as_table, not_a_column, positions
 from validity.results.caution import Caution
 from validity.results.summary import counted, joined
+
+_SELECTED = (
+    " If an outcome is seen only for selected rows, dropping the rest can give a false pass, and "
+    "falsify has observed= for that."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,12 @@ class Sample:
     @property
     def score_name(self) -> str:
         return next(iter(self.scores))
+
+    @property
+    def all_cautions(self) -> tuple[Caution, ...]:
+        """The cautions from reading the rows, with those from reading each outcome."""
+        own = (caution for outcome in self.outcomes for caution in outcome.cautions)
+        return tuple(dict.fromkeys([*own, *self.cautions]))
 
     def with_score(self, name: str) -> "Sample":
         return replace(self, scores={name: self.scores[name]})
@@ -95,7 +106,8 @@ def take(values: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | No
 
 def ordered_outcomes(permissible: Any, impermissible: Any) -> list[Any]:
     """The outcomes of one falsification test, the impermissible one first."""
-    proxies = as_list(permissible)
+    proxies = as_list(not_a_column(permissible))
+    impermissible = not_a_column(impermissible)
     if not proxies:
         raise InputError("`permissible` is empty. Name at least one permissible proxy.")
     limits.at_most(limits.PROXIES, len(proxies), "permissible proxies", "Test fewer at a time.")
@@ -137,26 +149,31 @@ def read_sample(
     if weights is not None:
         weight_values = _weights(table[weights])
         gaps[weights] = np.isnan(weight_values)
+    doubts: list[Caution] = []
     if cluster is not None:
-        clusters = labels(table[cluster]).codes
+        clusters = (found := labels(table[cluster])).codes
+        doubts += found.doubts(serious=False)
         gaps[cluster] = clusters == MISSING
     if isinstance(split, str):
         own = read_binary(table, split)
         calibrates, gaps[split] = own.values == 1, ~own.seen
-    grouping = {role: _grouping(table, name) for role, name in (groups or {}).items()}
+    grouping = {role: _grouping(table, name, doubts) for role, name in (groups or {}).items()}
     gaps |= {found.name: found.codes == MISSING for found in grouping.values()}
 
     sample = Sample(
         score_values, tuple(read), table.index, weight_values, clusters, calibrates, grouping
     )
-    return _complete_rows(sample, gaps, missing)
+    sample = _complete_rows(sample, gaps, missing)
+    return replace(sample, cautions=(*sample.cautions, *dict.fromkeys(doubts)))
 
 
-def _grouping(table: Table, name: Any) -> Labels:
-    """A column's labels, or the two sides of a rule."""
+def _grouping(table: Table, name: Any, doubts: list[Caution]) -> Labels:
+    """A column's labels, or the two sides of a rule. Any doubts about them are added."""
     if not isinstance(name, str) or positions(name, table.names):
-        return labels(table[name])
-    codes = read_binary(table, name).values.astype(np.intp)
+        doubts += (found := labels(table[name])).doubts(serious=False)
+        return found
+    doubts += (sides := read_binary(table, name)).cautions
+    codes = sides.values.astype(np.intp)
     if not (codes == 0).any():
         return Labels(name, np.minimum(codes, 0), [True])
     return Labels(name, codes, [False, True][: codes.max() + 1])
@@ -170,6 +187,8 @@ def _complete_rows(sample: Sample, gaps: dict[str, np.ndarray], missing: str) ->
         raise InputError(
             f"Values are missing (empty or NaN): {joined(where)}, first in data row {first:,}. "
             'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out.'
+            + _SELECTED
+            * (len(sample.outcomes) > 1 and any(o.name in gaps for o in sample.outcomes))
         )
     reasons = [f"missing values ({joined(where)})"] if gaps else []
     unusable = list(gaps.values())
@@ -220,7 +239,7 @@ def _refuse_repeats(outcomes: list[Outcome]) -> None:
 def _with_observation(
     outcomes: list[Outcome], observed: Any, table: Table, gaps: dict[str, np.ndarray]
 ) -> list[Outcome]:
-    if not isinstance(observed, Mapping):
+    if not isinstance(observed, Mapping) or any(isinstance(x, float) for x in observed.values()):
         raise InputError(
             "`observed` must map an outcome to the column with its probability of being seen, "
             'as in {"rearrest": "p_released"}.'
@@ -239,8 +258,8 @@ def _with_observation(
             if outside := int(((probability <= 0) | (probability > 1)).sum()):
                 raise InputError(
                     f"The probability of being seen, {column!r}, is outside (0, 1] in "
-                    f"{counted(outside, 'row')}. Rows that can never be seen cannot be weighted "
-                    "for: restrict the data to the others, or use selection_sensitivity."
+                    f"{counted(outside, 'row')}. Divide percentages by 100. Rows that can never "
+                    "be seen cannot be weighted for: leave them out, or use selection_sensitivity."
                 )
             # Only a row that was seen needs its probability.
             gaps[column] = gaps.get(column, False) | (np.isnan(probability) & outcome.seen)

@@ -37,6 +37,20 @@ def as_list(names: Any) -> list[Any]:
     return names.tolist() if hasattr(names, "tolist") else list(names)
 
 
+def not_a_column(names: Any) -> Any:
+    """One name or several, after checking that these are not a column's values."""
+    if (
+        isinstance(names, pd.Series | np.ndarray)
+        and names.size > limits.FEWEST_ROWS
+        and names.dtype.kind in "biuf"
+    ):
+        raise InputError(
+            f"Expected the name of a column, not {names.size:,} values. "
+            "Put the values in the data, and pass that column's name."
+        )
+    return names
+
+
 def distinct_list(values: Any, what: str) -> list[Any]:
     """One value or several, with at least one and none repeated."""
     found = as_list(values)

@@ -1,7 +1,9 @@
 """Running a pre-specified plan. docs/plans.md gives the format."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,12 +17,14 @@ from validity.errors import InputError
 from validity.falsification.run import falsify
 from validity.inputs.table import distinct_list
 from validity.output import reports
-from validity.output.storage import save
+from validity.output.storage import load, save
 from validity.plans.plan import Arguments, Plan, read_plan
 from validity.plans.source import read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.studies.family import as_member, falsify_family
 from validity.studies.sweep import multiverse
+
+_SAVED = re.compile(r"hypotheses|(hypothesis|audit|baseline|sweep)-\d+")
 
 
 def run_plan(
@@ -62,7 +66,16 @@ def carry_out(path: Path, folder: Any, report: Any) -> tuple[dict[str, Result], 
     refuse_overwriting(files, [path, plan.data])
     for file, result in files.items():
         save(result, file)
+    _remove_outdated(folder, set(files), path.name)
     return results, folder, reports.report(list(results.values()), report)
+
+
+def _remove_outdated(folder: Path, written: set[Path], plan: str) -> None:
+    """Remove this plan's earlier results that it no longer has, or they would pass for current."""
+    for file in set(folder.glob("*.json")) - written:
+        with suppress(InputError):
+            if _SAVED.fullmatch(file.stem) and load(file).source.get("plan") == plan:
+                file.unlink()
 
 
 def _results(plan: Plan, data: pd.DataFrame) -> Iterator[tuple[str, Result]]:

@@ -45,6 +45,15 @@ def gathered(labelled: Iterable[tuple[str, Iterable[Caution]]]) -> tuple[Caution
     )
 
 
+def large_alpha(alpha: float) -> Iterator[Caution]:
+    if alpha >= 0.5:
+        yield Caution(
+            "large_alpha",
+            f"At alpha = {alpha:g}, a test can pass with no evidence for it. Alpha is an error "
+            f"rate: for a confidence level of {alpha:g}, give {1 - alpha:.10g}.",
+        )
+
+
 def few_clusters(
     clusters: np.ndarray | None, weights: np.ndarray | None, where: str = ""
 ) -> Iterator[Caution]:

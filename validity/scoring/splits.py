@@ -71,12 +71,12 @@ class Fold:
 
 
 def checked_split(split: Any) -> Any:
-    if split in (CrossFit, Holdout):
+    if split is CrossFit or split is Holdout:
         return split()
     if not isinstance(split, CrossFit | Holdout | str) and not hasattr(split, "split"):
         raise InputError(
             f"`split` must be CrossFit(), Holdout(), a column's name or a scikit-learn splitter, "
-            f"not {split!r}."
+            f"not {type(split).__name__}. Put your own split in the data, and name its column."
         )
     return split
 
@@ -111,7 +111,8 @@ def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fol
     if len(strata) < folds:
         units = "rows" if sample.clusters is None else "clusters"
         raise InputError(
-            f"{len(strata)} {units} cannot fill {folds} folds. Use CrossFit(folds={len(strata)})."
+            f"{len(strata)} {units} cannot fill {folds} folds. Use "
+            f"CrossFit(folds={len(strata)}) (--folds {len(strata)})."
         )
     # Deal the shuffled units out like cards, one stratum after another. The strata come in order
     # of first appearance, so the folds do not depend on the order or coding of the outcomes.

@@ -6,7 +6,6 @@ from itertools import product
 
 import numpy as np
 
-from validity import limits
 from validity.inference.t import t_test
 from validity.scoring.differences import Differences
 
@@ -69,7 +68,6 @@ def _multiplier_draws(family: Sequence[Differences], rng: np.random.Generator) -
     joint covariance, so that vector is drawn directly, at a cost that does not grow with n.
     """
     first, columns = family[0], len(family) * len(family[0].names)
-    limits.at_most(limits.JOINT_CONTRASTS, columns, "contrasts", 'Use correction="holm".')
     totals = np.hstack([differences.unit_totals for differences in family])
     std_error = np.concatenate([differences.std_error for differences in family])
     totals /= first.unit_weights.sum() * np.where(std_error > 0, std_error, np.inf)

@@ -16,7 +16,7 @@ from validity.falsification.result import FalsificationResult
 from validity.falsification.run import falsify
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.sample import ordered_outcomes
-from validity.inputs.table import Table, as_table, distinct_list
+from validity.inputs.table import Table, as_table, distinct_list, not_a_column
 from validity.results.base import Result
 from validity.results.caution import Caution, gathered
 from validity.results.summary import Section, Summary, filled, p_phrase
@@ -81,7 +81,8 @@ def falsify_family(
     """
     analysis = analysis_of(options)
     one_of("correction", correction, CORRECTIONS)
-    scores, tested = distinct_list(score, "score"), distinct_list(impermissible, "impermissible")
+    scores = distinct_list(not_a_column(score), "score")
+    tested = distinct_list(not_a_column(impermissible), "impermissible")
     proxies = ordered_outcomes(permissible, tested[0])[1:]
     limits.at_most(limits.HYPOTHESES, len(scores) * len(tested), "hypotheses", "Test fewer.")
     joint, name = correction == "romano-wolf", analysis.method.name
@@ -91,6 +92,8 @@ def falsify_family(
         raise InputError(
             f'Romano-Wolf resamples t statistics, so it needs method="t", not {name!r}.'
         )
+    contrasts = joint * len(scores) * len(tested) * len(proxies)
+    limits.at_most(limits.JOINT_CONTRASTS, contrasts, "contrasts", 'Use correction="holm".')
 
     scored = (_on_shared_folds if joint else _each_alone)(
         as_table(data), analysis, scores, tested, proxies
@@ -134,11 +137,13 @@ def as_member(
     observed = observed_among(arguments.get("observed"), outcomes, others, table.names)
     alone = falsify(table, **arguments | {"observed": observed})
     lost = alone.verdict == Verdict.DISCRIMINANT and not row["clean_pass"]
+    own_folds = ", on folds of its own" * (family.settings["correction"] == "romano-wolf")
     caution = Caution(
         "uncorrected",
-        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone. Corrected for "
-        f"the family it has {p_phrase(row['p_adjusted'], family._alpha)}, so the verdict to quote "
-        f"is {prose.verdict_phrase(row['verdict'] == Verdict.DISCRIMINANT, row['clean_pass'])}.",
+        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone{own_folds}. "
+        f"Corrected for the family it has {p_phrase(row['p_adjusted'], family._alpha)}, so the "
+        "verdict to quote is "
+        f"{prose.verdict_phrase(row['verdict'] == Verdict.DISCRIMINANT, row['clean_pass'])}.",
         serious=lost,
     )
     cautions = (caution, *alone.cautions)

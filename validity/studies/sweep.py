@@ -44,7 +44,7 @@ class MultiverseResult(Result):
         clean_pass_share: The share that pass cleanly.
         choices: For each `choice` and `value`: the `points` that ran, and their `pass_share`.
         influence: For each `choice`, `flip_share` is how often the verdict changes when that choice
-            alone changes. The largest comes first.
+            alone changes. The largest comes first. It is NaN if no such pair of points ran.
         most_influential: The choice with the largest `flip_share`, or `None` if none moves it.
     """
 
@@ -60,6 +60,8 @@ class MultiverseResult(Result):
         moved = "No single choice changes the verdict."
         if self.most_influential is not None:
             moved = f"The choice of {self.most_influential} moves the verdict most."
+        if untried := list(self.influence["choice"][self.influence["flip_share"].isna()]):
+            moved += f" No two points that ran differ only in {joined(untried)}."
         sections = [
             Section(
                 "Influence", self.influence, "How often that choice alone changes the verdict."
@@ -242,6 +244,6 @@ def _influence(places: pd.DataFrame, passes: pd.Series) -> pd.DataFrame:
         alike = passes.groupby([places[other] * (other != key) for other in places])
         passing, count = alike.sum(), alike.size()
         pairs = (count * (count - 1) / 2).sum()
-        shares[key] = (passing * (count - passing)).sum() / pairs if pairs else 0.0
-    ordered = sorted(shares.items(), key=lambda item: -item[1])
-    return pd.DataFrame(ordered, columns=["choice", "flip_share"])
+        shares[key] = (passing * (count - passing)).sum() / pairs if pairs else math.nan
+    table = pd.DataFrame({"choice": list(shares), "flip_share": list(shares.values())})
+    return table.sort_values("flip_share", ascending=False, kind="stable", ignore_index=True)

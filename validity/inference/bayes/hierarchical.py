@@ -14,6 +14,7 @@ from validity.inference.bayes.likelihood import Likelihood, distinct_columns, li
 from validity.inference.draws import Draws
 from validity.inference.method import Evidence, Method
 from validity.inference.posterior import margin_probabilities, per_proxy
+from validity.inference.resampling import refuse_too_few
 from validity.inputs.table import as_list
 from validity.scoring.differences import Differences
 
@@ -69,6 +70,7 @@ class Bayes(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
+        refuse_too_few(self.draws * self.chains, "draws", alpha, sides=2)
         kept, stands_for = distinct_columns([differences])
         likelihood = likelihood_of(differences, kept)
         c = self.prior_scale or differences.prior_scale

@@ -12,6 +12,7 @@ from validity.inference.bayes.likelihood import distinct_columns, likelihood_of
 from validity.inference.draws import Draws
 from validity.inference.method import Evidence
 from validity.inference.posterior import per_proxy
+from validity.inference.resampling import refuse_too_few
 from validity.scoring.differences import Differences
 
 
@@ -37,6 +38,7 @@ def pool(
         fits[scale] = chains.variables["theta"].min(axis=-1) > margin
         return chains
 
+    refuse_too_few(method.draws * method.chains, "draws", alpha, sides=2)
     chains = fit(c)
     for scale in other_scales(method, c):
         fit(scale)

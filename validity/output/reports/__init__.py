@@ -34,11 +34,13 @@ def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> P
         path: The file to write. `.html` is self-contained. `.md` and `.tex` put their figures in a
             folder beside the file.
     """
-    path = Path(path).expanduser()
-    writer = writer_for(path)
     results = list(result) if isinstance(result, list | tuple) else [result]
     if not results:
         raise InputError("There is no result to report.")
+    if strays := [type(given).__name__ for given in results if not isinstance(given, Result)]:
+        raise InputError(f"Only a result can be reported, not {strays[0]}.")
+    path = Path(path).expanduser()
+    writer = writer_for(path)
     chapters = chapters_of(results, writer.figure_format, figure_folder(path))
     if not writer.embeds:
         for figure in (figure for chapter in chapters for figure in chapter.figures):
