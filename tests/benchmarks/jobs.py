@@ -1,5 +1,6 @@
 """Each job yields rows of (what is compared, the first measure, the second, their unit, target)."""
 
+import csv
 import subprocess
 import sys
 import tempfile
@@ -122,9 +123,11 @@ def studies():
 
 def files():
     with tempfile.TemporaryDirectory() as name:
-        rows(10**6).to_csv(path := Path(name) / "data.csv", index=False)
-        found = best(lambda: v.read_table(path), lambda: pd.read_csv(path))
-        yield "`read_table` / `pandas.read_csv`, 1e6 rows", *found, "s", "≤ 1.5"
+        path = Path(name) / "data.csv"
+        for form, quoting in (("", csv.QUOTE_MINIMAL), (", text in quotes", csv.QUOTE_NONNUMERIC)):
+            rows(10**6).to_csv(path, index=False, quoting=quoting)
+            found = best(lambda: v.read_table(path), lambda: pd.read_csv(path), rounds=15)
+            yield f"`read_table` / `pandas.read_csv`, 1e6 rows{form}", *found, "s", "≤ 1.5"
         results = (v.falsify(four_outcomes(n), **FOUR) for n in (10**6, 10**3))
         sizes = [v.report(r, path.with_suffix(".html")).stat().st_size / 1e3 for r in results]
         yield "a report's size at 1e6 rows / at 1,000", *sizes, "kB", "about 1"

@@ -216,3 +216,9 @@ def test_a_file_of_several_blocks_keeps_every_row(tmp_path):
         pd.testing.assert_frame_equal(
             read(tmp_path, kept.to_csv(index=False)), kept, rtol=0, atol=0
         )
+
+
+def test_a_table_that_was_read_can_be_edited(tmp_path):
+    table = read(tmp_path, CLEAN)
+    table.loc[0, ["score", "y"]] = [9.5, 0]
+    assert table.loc[0].tolist() == [9.5, 0, "None"]

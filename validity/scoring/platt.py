@@ -40,9 +40,16 @@ def fit_platt(
         target[f, k] = high * target[f, k] + low * (totals[f] - target[f, k])
 
     theta = _discriminant_start(totals[:, None], target, squares[:, None])
+    converged = False
     if len(x) > 8 * _BINS:
         theta = _binned_start(x, calibrates, weights, target, theta, flat)
-    theta, converged = _newton(x, calibrates, weights, target, theta, flat)
+        # A last step needs no likelihood to check it, which saves a logarithm for every row.
+        step = _evaluate(x, calibrates, weights, target, theta, step_only=True)[1]
+        step[flat] = 0
+        if converged := _is_last(step, theta):
+            theta = theta + step
+    if not converged:
+        theta, converged = _newton(x, calibrates, weights, target, theta, flat)
     if not converged:
         raise InputError(
             "Platt scaling did not converge, which a few scores far beyond all the others can "
@@ -156,9 +163,13 @@ def _newton(
         excess = (np.abs(newton_step) / (10 * (1 + np.abs(theta)))).max(-1, keepdims=True)
         with np.errstate(invalid="ignore"):
             step = np.where(better[..., None], newton_step / np.maximum(excess, 1), step / 2)
-        if better.all() and (np.abs(step) <= _LAST_STEP * (1 + np.abs(theta))).all():
+        if better.all() and _is_last(step, theta):
             return theta + step, True
     return theta, False
+
+
+def _is_last(step: np.ndarray, theta: np.ndarray) -> bool:
+    return bool((np.abs(step) <= _LAST_STEP * (1 + np.abs(theta))).all())
 
 
 def _evaluate(
@@ -167,18 +178,19 @@ def _evaluate(
     weights: np.ndarray | None,
     target: np.ndarray,
     theta: np.ndarray,
+    step_only: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The log-likelihood at `theta`, and Newton's step from there."""
+    """The log-likelihood at `theta`, unless `step_only`, and Newton's step from there."""
     likelihood = (theta * target).sum(-1)
     gradient = target.copy()
     hessian = np.zeros((*likelihood.shape, 3))
     for _, powers, moments in _blocks(x, share, weights, likelihood.size):
-        logit = (theta.reshape(-1, 2) @ powers[:2]).reshape(*likelihood.shape, -1)
-        np.maximum(logit, -700, out=logit)
-        p = np.exp(-logit)
+        minus_logit = (-theta.reshape(-1, 2) @ powers[:2]).reshape(*likelihood.shape, -1)
+        np.minimum(minus_logit, 700, out=minus_logit)
+        p = np.exp(minus_logit, out=minus_logit if step_only else None)
         p += 1
-        logit += np.log(p)  # Now log(1 + exp(logit)).
-        likelihood -= (logit @ moments[..., :1])[..., 0]
+        if not step_only:
+            likelihood -= ((np.log(p) - minus_logit) @ moments[..., :1])[..., 0]
         np.reciprocal(p, out=p)
         first = p @ moments
         gradient -= first[..., :2]

@@ -20,10 +20,12 @@ def frame(
     names: list[str], columns: list[Any], request: Request, continental: bool
 ) -> pd.DataFrame:
     """A table from Arrow columns. `continental` says that a point may mark thousands."""
+    import pyarrow as pa
+
     continental = continental or _has_decimal_commas(columns)
     typed = [_typed(n, c, request, continental) for n, c in zip(names, columns, strict=True)]
     kept = [i for i, name in enumerate(names) if name or typed[i].null_count < len(typed[i])]
-    table = pd.DataFrame({i: typed[i].to_pandas() for i in kept}, copy=False)
+    table = pa.table({str(i): typed[i] for i in kept}).to_pandas()
     return table.set_axis([names[i] or f"Unnamed: {i}" for i in kept], axis=1)
 
 
@@ -92,6 +94,8 @@ def _cast(cells: Any) -> Any:
 
     # A cast that fails is slow, so the first few cells are tried first.
     probe = cells.drop_null()[:PROBE]
+    if _has_words(probe):
+        return None
     if pc.any(pc.match_substring_regex(probe, _ID)).as_py() and _all_match(probe, r"^\w+$"):
         return None
     for kind in (pa.int64(), pa.float64()):
