@@ -128,6 +128,11 @@ def files():
             rows(10**6).to_csv(path, index=False, quoting=quoting)
             found = best(lambda: v.read_table(path), lambda: pd.read_csv(path), rounds=15)
             yield f"`read_table` / `pandas.read_csv`, 1e6 rows{form}", *found, "s", "≤ 1.5"
+        used = ["score", "good", "bad"]
+        found = best(
+            lambda: v.read_table(path, columns=used), lambda: pd.read_csv(path, usecols=used)
+        )
+        yield "the same, for the 3 columns of 10 that a command needs", *found, "s", "≤ 1.5"
         results = (v.falsify(four_outcomes(n), **FOUR) for n in (10**6, 10**3))
         sizes = [v.report(r, path.with_suffix(".html")).stat().st_size / 1e3 for r in results]
         yield "a report's size at 1e6 rows / at 1,000", *sizes, "kB", "about 1"

@@ -16,6 +16,7 @@ _BINS = 4096
 _MOST_STEPS = 300
 # Newton's method squares its error, so a step this small leaves an error near 1e-12.
 _LAST_STEP = 1e-6
+_SAFE_STEP = 1e-3
 
 
 def fit_platt(
@@ -46,7 +47,8 @@ def fit_platt(
         # A last step needs no likelihood to check it, which saves a logarithm for every row.
         step = _evaluate(x, calibrates, weights, target, theta, step_only=True)[1]
         step[flat] = 0
-        if converged := _is_last(step, theta):
+        converged = _is_last(step, theta)
+        if converged or np.abs(step).max() < _SAFE_STEP:
             theta = theta + step
     if not converged:
         theta, converged = _newton(x, calibrates, weights, target, theta, flat)
@@ -130,7 +132,8 @@ def _binned_start(
     flat: np.ndarray,
 ) -> np.ndarray:
     """The fit to scores rounded to narrow bins: so close that one exact step usually ends it."""
-    bins = ((x - x.min()) * (_BINS / (np.ptp(x) or 1.0))).astype(np.intp)
+    count = np.clip(len(x) // 32, _BINS, 8 * _BINS)
+    bins = ((x - x.min()) * (count / (np.ptp(x) or 1.0))).astype(np.intp)
     w = np.ones_like(x) if weights is None else weights
     mass = np.bincount(bins, w)
     used = mass > 0
