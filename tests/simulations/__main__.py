@@ -23,15 +23,17 @@ def rate(share, replicates=N, null=False):
     return f"**{text}**" if null and share > most_passes(0.05, replicates) else text
 
 
-def rates(table, *columns):
-    return markdown(table.assign(**{name: table[name].map(rate) for name in columns}))
+def rates(table, *columns, null=False):
+    nulls = np.broadcast_to(null, len(table))
+    cells = {name: list(map(rate, table[name], [N] * len(table), nulls)) for name in columns}
+    return markdown(table.assign(**cells))
 
 
-def wide(table, measured="pass_rate", across="method"):
+def wide(table, measured="pass_rate"):
     ran = table[table["reason"] == ""]
     cells = list(map(rate, ran[measured], ran["replicates"], ran["null"]))
     ran = ran.assign(cell=cells, scenario=ran["scenario"] + np.where(ran["null"], "", " †"))
-    table = ran.pivot_table("cell", "scenario", across, aggfunc="first", sort=False)
+    table = ran.pivot_table("cell", "scenario", "method", aggfunc="first", sort=False)
     return markdown(table.reset_index())
 
 
@@ -55,7 +57,6 @@ def agreement(table):
 first, small = measure.every_method(), measure.small_samples().table
 every = pd.concat([first.table, measure.bayes().table], ignore_index=True)
 loss, skill = (every[every["scale"] == scale] for scale in measure.SCALES)
-small["test"] = small["method"] + ", " + small["scale"]
 hard, (planned, fresh) = measure.hard_cases(), measure.planned_size()
 at_zero = every[(every["truth"].abs() < 1e-4) & (every["scenario"] != "constant_score")]
 coverage = at_zero[at_zero["scenario"] != "lognormal_twins"].groupby("method", sort=False)[
@@ -99,7 +100,13 @@ Counting only clean passes:
 
 ## At 300 rows
 
-{wide(small, across="test")}
+On the loss scale:
+
+{wide(small[small["scale"] == "loss"])}
+
+On the skill scale:
+
+{wide(small[small["scale"] == "skill"])}
 
 {agreement(pd.concat([first.table, small]))}
 
@@ -134,9 +141,9 @@ Counting only clean passes:
 Five impermissible outcomes with correlated noise, on 1,000 rows and shared folds. An error is any
 pass among five true nulls, and power is the share of five false ones that pass.
 
-{rates(families, *families.columns[1:])}
+{rates(families, *families.columns[1:], null=families["design"].str.startswith("error"))}
 
-{rates(measure.other_studies(), "passes")}
+{rates(measure.other_studies(), "passes", null=True)}
 
 For a power of .8 in `small_gap`, `power` gave {planned.sample_size:,} rows (interval
 {planned.sample_size_lower:,} to {planned.sample_size_upper:,}). Fresh data sets of that size passed

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 import validity as v
 from tests.simulations import studies
@@ -25,6 +26,15 @@ FAMILY = QUESTION | {"impermissible": ["bad", "other", "region == east"]}
 def test_each_correction_worked_by_hand(correction, expected):
     np.testing.assert_allclose(
         adjusted(np.array([0.04, 0.2, 0.01, 0.02]), correction, 0.05), expected
+    )
+
+
+@pytest.mark.parametrize("correction", ["holm", "bonferroni"])
+@pytest.mark.parametrize("size", [1, 2, 7, 40])
+def test_corrections_agree_with_statsmodels_through_ties_zeros_and_ones(correction, size):
+    p_values = np.random.default_rng(size).choice([0, 0.001, 0.004, 0.02, 0.3, 1], size)
+    np.testing.assert_allclose(
+        adjusted(p_values, correction, 0.05), multipletests(p_values, method=correction)[1]
     )
 
 

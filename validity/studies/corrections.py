@@ -23,12 +23,15 @@ _MOST_SELECTIONS = 1_024
 
 
 def adjusted(p_values: np.ndarray, correction: str, alpha: float) -> np.ndarray:
-    from statsmodels.stats.multitest import multipletests
-
     if correction == "fixed-sequence":
         return np.maximum.accumulate(p_values)
-    if correction in ("holm", "bonferroni"):
-        return multipletests(p_values, method=correction)[1]
+    if correction == "bonferroni":
+        return np.minimum(len(p_values) * p_values, 1)
+    if correction == "holm":
+        # statsmodels collects garbage in each call, which takes longer than a whole analysis.
+        order = np.argsort(p_values)
+        steps = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+        return np.minimum(steps, 1)[np.argsort(order)]
     result = p_values.copy()
     if len(failures := np.flatnonzero(p_values > alpha)):
         # The one that failed counts among those that share alpha, as in the paper's example.
