@@ -11,7 +11,7 @@ import validity as v
 from tests.simulations import audit_coverage, remedies, studies
 from validity.studies.simulation.catalogue import SCENARIOS, resolve_scenario
 
-REPLICATES, BAYES_REPLICATES = 200, 20
+REPLICATES, BAYES_REPLICATES = 2_000, 200
 FOLDER = Path(".simulations")
 RUNNING = {"n_jobs": -1, "resume": FOLDER / "batches"}
 SCALES = ["loss", "skill"]
