@@ -166,6 +166,8 @@ half a standard deviation apart. Each should be near .95, as should the last row
   quote the unpooled probability beside it.
 - Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and
   `"rank"` do not hold α for a claim about expected loss, so their higher pass rates are not power.
-- No method holds α with few clusters or heavy tails. Get more clusters, or transform the outcome.
+- With few clusters take `"t"`, since both bootstraps exceed α. With some 50 clusters Romano-Wolf is
+  at the edge of holding α, and Holm is the safer correction.
+- No method holds α with heavy tails. Transform the outcome.
 """
 (Path(__file__).parents[2] / "docs/error-rates.md").write_text(page, encoding="utf-8")
