@@ -166,8 +166,8 @@ half a standard deviation apart. Each should be near .95, as should the last row
   quote the unpooled probability beside it.
 - Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and
   `"rank"` do not hold α for a claim about expected loss, so their higher pass rates are not power.
-- With few clusters take `"t"`, since both bootstraps exceed α. With some 50 clusters Romano-Wolf is
-  at the edge of holding α, and Holm is the safer correction.
+- With few clusters both bootstraps exceed α, and `"t"` is at the edge of holding it. Get more
+  clusters. With some 50, Romano-Wolf is at that edge too, and Holm is the safer correction.
 - No method holds α with heavy tails. Transform the outcome.
 """
 (Path(__file__).parents[2] / "docs/error-rates.md").write_text(page, encoding="utf-8")
