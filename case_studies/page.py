@@ -10,7 +10,7 @@ import validity as v
 from validity.output.plots import plots_of
 from validity.output.reports import markdown
 from validity.output.reports.document import image
-from validity.results.summary import Section, filled
+from validity.results.summary import Section, drop_empty_columns
 
 FOLDER = Path(__file__).parents[1] / "docs" / "case-studies"
 
@@ -25,7 +25,7 @@ class Page:
         self.blocks.append(inspect.cleandoc(text))
 
     def table(self, table: pd.DataFrame) -> None:
-        self.blocks.append(markdown.table(Section("", filled(table)), alpha=0.05))
+        self.blocks.append(markdown.table(Section("", drop_empty_columns(table)), alpha=0.05))
 
     def figure(self, result: v.Result, kind: str, name: str, caption: str = "") -> None:
         plot, file = plots_of(result)[kind], f"{self.path.stem}-{name}.png"

@@ -29,15 +29,15 @@ from validity.scoring.calibrators import Calibrator
 from validity.scoring.differences import Differences
 from validity.scoring.losses import LogLoss
 from validity.scoring.splits import CrossFit, Holdout
-from validity.studies.controls import NegativeControl, negative_control
+from validity.studies.by_group import StrataResult, falsify_by
 from validity.studies.family import FamilyResult, falsify_family
 from validity.studies.method_comparison import MethodComparison, compare_methods
+from validity.studies.multiverse import MultiverseResult, multiverse
+from validity.studies.negative_control import NegativeControl, negative_control
 from validity.studies.score_comparison import ScoreComparison, compare_scores
 from validity.studies.simulation.error_rates import SimulationResult, simulate
-from validity.studies.simulation.planning import PowerResult, power
+from validity.studies.simulation.power import PowerResult, power
 from validity.studies.simulation.scenario import Scenario
-from validity.studies.strata import StrataResult, falsify_by
-from validity.studies.sweep import MultiverseResult, multiverse
 from validity.studies.tipping import (
     SelectionSensitivity,
     TippingPoint,

@@ -9,8 +9,8 @@ import numpy as np
 from validity.errors import reason
 from validity.inference.method import Evidence, Method
 from validity.inference.registry import checked_evidence, resolve_method
-from validity.output.tagging import tagged
-from validity.results.base import plain
+from validity.output.json_codec import tagged
+from validity.results.base import to_jsonable
 from validity.scoring.differences import Differences
 from validity.studies.simulation.error_rates import SimulationResult, most_passes, simulate
 
@@ -89,7 +89,7 @@ def _seeding(method: Method, rng: np.random.Generator) -> Iterator[str]:
         given, again, untouched = (np.random.default_rng(seed) for _ in range(3))
         with mock.patch("numpy.random.default_rng", wraps=np.random.default_rng) as own:
             first = _test(method, found, given)
-        if plain(first) != plain(_test(method, found, again)):
+        if to_jsonable(first) != to_jsonable(_test(method, found, again)):
             yield "the same seed gave different evidence. Draw only from `rng`."
         if own.called and given.bit_generator.state == untouched.bit_generator.state:
             yield "it makes a generator of its own, and ignores the seed. Draw only from `rng`."

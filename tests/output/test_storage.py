@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 import validity as v
 from tests.support import QUESTION, rows
+from validity.output.json_codec import RESULTS, tagged
 from validity.output.plots import plots_of
-from validity.output.tagging import RESULTS, tagged
 
 # Files that released versions wrote. Add to them, and never change them.
 SAVED = sorted(Path(__file__).parent.glob("saved/*/*.json"))

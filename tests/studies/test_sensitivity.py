@@ -8,7 +8,7 @@ from scipy import stats
 
 import validity as v
 from tests.support import QUESTION, TWO_PROXIES, codes, rows
-from validity.studies import sweep
+from validity.studies import multiverse
 
 DATA = rows(800)
 
@@ -54,7 +54,7 @@ def test_the_default_grid_leaves_each_proxy_out_and_finds_the_one_that_matters()
     ],
 )
 def test_a_bad_grid_is_refused_before_any_work(vary, message, monkeypatch):
-    monkeypatch.delattr(sweep, "judge")
+    monkeypatch.delattr(multiverse, "judge")
     with pytest.raises(v.InputError, match=message):
         v.multiverse(DATA, **QUESTION, vary=vary)
 

@@ -16,9 +16,18 @@ from validity.audit.rates import HIGH, OUTCOME
 from validity.errors import proportion
 from validity.inputs.sample import Sample, read_sample
 from validity.inputs.table import distinct_list, not_a_column
-from validity.results.base import Result, plain
+from validity.results.base import Result, to_jsonable
 from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, large_alpha
-from validity.results.summary import Section, Summary, counted, filled, joined, level, number
+from validity.results.study import study
+from validity.results.summary import (
+    Section,
+    Summary,
+    counted,
+    drop_empty_columns,
+    joined,
+    level,
+    number,
+)
 
 _AT_TOP = {"tnr": (~HIGH, ~OUTCOME), "ppv": (OUTCOME, HIGH)}
 
@@ -45,14 +54,14 @@ class BaselineMetrics(Result):
     top: pd.DataFrame
     differences: pd.DataFrame
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         table, settings, confidence = self.table, self.settings, level(self._alpha)
         keys = ["score", "outcome"] if len(settings["score"]) > 1 else ["outcome"]
 
         def shown(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
             ends = {f"{c}_{end}": end for c in columns for end in ("lower", "upper")}
             kept = [c for c in rows if c in (*keys, *columns, *ends)]
-            return filled(rows[kept]).rename(columns=ends)
+            return drop_empty_columns(rows[kept]).rename(columns=ends)
 
         best = table.loc[table["auc"].idxmax()]
         headline = f"The highest AUC is {number(best['auc'])}, for {best['outcome']!r}."
@@ -90,6 +99,7 @@ class BaselineMetrics(Result):
         )
 
 
+@study
 def baseline_metrics(
     data: Any,
     *,
@@ -150,7 +160,7 @@ def baseline_metrics(
             *sample.all_cautions,
             *large_alpha(alpha),
         ),
-        settings=plain(settings | design),
+        settings=to_jsonable(settings | design),
     )
 
 

@@ -23,8 +23,9 @@ from validity.inputs.columns import Labels
 from validity.inputs.rules import as_stored
 from validity.inputs.sample import Sample, read_sample, take
 from validity.inputs.table import as_list, as_table, distinct_list
-from validity.results.base import plain
+from validity.results.base import to_jsonable
 from validity.results.caution import Caution, few_clusters, large_alpha
+from validity.results.study import study
 from validity.results.summary import joined
 from validity.scoring.steps import bin_edges
 
@@ -34,6 +35,7 @@ _SMALL = 30
 _EMPTY = {"fpr": "no row without the outcome", "fnr": "no row with it", "ppv": "no high-risk row"}
 
 
+@study
 def disparate_impact(
     data: Any,
     *,
@@ -116,7 +118,7 @@ def disparate_impact(
             *sample.all_cautions,
             *large_alpha(alpha),
         ),
-        settings=plain(settings | {"bins": bins, "alpha": alpha} | design),
+        settings=to_jsonable(settings | {"bins": bins, "alpha": alpha} | design),
     )
 
 

@@ -49,7 +49,7 @@ class DisparateImpact(Result):
     strata: pd.DataFrame | None = None
     adjusted: pd.DataFrame | None = None
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         settings, confidence = self.settings, level(self._alpha)
         setup = (
             f"High risk is {settings['score']!r} above {settings['threshold']:.10g}. Outcome: "

@@ -11,7 +11,7 @@ from validity.cli.runner import app
 from validity.version import __version__
 
 # Importing a module registers its commands, and this is their order in the help.
-for _module in ("demo", "falsifying", "auditing", "simulating", "planning"):
+for _module in ("demo", "falsifying", "auditing", "simulating", "plans"):
     import_module(f"{__name__}.{_module}")
 
 

@@ -26,9 +26,9 @@ from validity.cli.options import (
     value_of,
 )
 from validity.cli.runner import analyse, command
-from validity.plans.words import arguments_from, tuned_methods
+from validity.plans.arguments import arguments_from, tuned_methods
 from validity.studies.corrections import CORRECTIONS
-from validity.studies.sweep import checked_grid
+from validity.studies.multiverse import checked_grid
 
 
 @dataclass

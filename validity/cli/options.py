@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from validity.errors import InputError
-from validity.plans.words import arguments_from
+from validity.plans.arguments import arguments_from
 
 _OUTCOME = (
     'a binary column, a rule such as "age < 25", continuous(COL), log(COL), rank(COL) or '

@@ -19,7 +19,7 @@ from validity.cli.options import (
 )
 from validity.cli.runner import analyse, check, command, deliver, merged, stamped
 from validity.errors import InputError
-from validity.plans.words import tuned_methods
+from validity.plans.arguments import tuned_methods
 
 Sizes = Annotated[list[int] | None, Option("--n", help="The rows in a data set. Repeat it.")]
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from validity.errors import InputError, checked_seed, finite_number, one_of, proportion, unknown
 from validity.inference.method import Method
 from validity.inference.registry import refuse_unsupported, resolve_method
-from validity.inputs.outcomes import source_column
+from validity.inputs.outcomes import source_columns
 from validity.inputs.sample import Sample, read_sample
 from validity.inputs.table import as_list, as_table
-from validity.results.base import describe, plain
+from validity.results.base import describe, to_jsonable
 from validity.scoring.calibrated import calibrate
 from validity.scoring.calibrators import Calibration, resolve_calibration
 from validity.scoring.held_out import HeldOut, hold_out, refuse_unsuited_loss
@@ -84,7 +84,7 @@ class Analysis:
     def described(self, score: Any, outcomes: Sequence[Any], **more: Any) -> dict[str, Any]:
         """A result's settings, for outcomes that have the impermissible one first."""
         own_split = isinstance(self.split, str)
-        return plain(
+        return to_jsonable(
             {
                 "score": score,
                 "permissible": [str(outcome) for outcome in outcomes[1:]],
@@ -116,7 +116,7 @@ def _names_of(outcomes: Sequence[Any], names: list[str]) -> set[str]:
     found = {str(outcome) for outcome in outcomes}
     for outcome in outcomes:
         with suppress(InputError):
-            found.add(source_column(outcome, names))
+            found.update(source_columns(outcome, names))
     return found
 
 

@@ -104,7 +104,7 @@ def verdict_cells(passes: bool, cautions: tuple[Caution, ...]) -> dict[str, Any]
     }
 
 
-def weigh(found: Differences, analysis: Analysis) -> Evidence:
+def run_method(found: Differences, analysis: Analysis) -> Evidence:
     """The method's evidence, unless some column leaves nothing to test."""
     method = analysis.method
     if found.constant.any():
@@ -124,7 +124,7 @@ def weigh(found: Differences, analysis: Analysis) -> Evidence:
 def judge(held_out: HeldOut, analysis: Analysis, evidence: Evidence | None = None) -> Judgement:
     """Weigh the differences, unless the evidence is given, and gather the cautions."""
     found = differences(held_out, analysis.scale)
-    evidence = evidence or weigh(found, analysis)
+    evidence = evidence or run_method(found, analysis)
     cautions = (
         *cross_checks(held_out, analysis, evidence),
         *evidence.cautions,

@@ -9,7 +9,14 @@ from validity.falsification import prose
 from validity.falsification.judgement import Verdict
 from validity.inference.method import Evidence
 from validity.results.base import PER_ROW, Result
-from validity.results.summary import Section, Summary, counted, filled, number, probability_text
+from validity.results.summary import (
+    Section,
+    Summary,
+    counted,
+    drop_empty_columns,
+    number,
+    probability_text,
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -49,7 +56,7 @@ class FalsificationResult(Result):
     binned: dict[str, pd.DataFrame]
     differences: pd.DataFrame | None = field(default=None, metadata=PER_ROW)
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         passes = self.verdict == Verdict.DISCRIMINANT
         found = prose.evidence_phrase(self.p_value, self.probability, self._alpha)
         rows = f"Evaluated on {counted(self.rows['evaluated'], 'row')}"
@@ -71,7 +78,7 @@ class FalsificationResult(Result):
         )
 
     def _contrasts(self) -> Section:
-        table, kind = filled(self.table), self.evidence.interval
+        table, kind = drop_empty_columns(self.table), self.evidence.interval
         note = prose.interval_note(kind, self._alpha)
         if table["method"].nunique() == 1:
             table = table.drop(columns="method")
@@ -80,7 +87,7 @@ class FalsificationResult(Result):
         return Section("Contrasts", table, note)
 
     def _outcomes(self) -> Section:
-        table = filled(self.outcomes.reset_index())
+        table = drop_empty_columns(self.outcomes.reset_index())
         if (table["effective_n"] == self.rows["evaluated"]).all():
             table = table.drop(columns="effective_n")
         else:

@@ -16,12 +16,14 @@ from validity.inference.method import Method, versions_with
 from validity.inference.t import t_evidence
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.sample import ordered_outcomes, take
+from validity.results.study import study
 from validity.scoring.differences import mean
 from validity.scoring.held_out import HeldOut
 from validity.scoring.losses import Loss
 from validity.scoring.scales import differences
 
 
+@study
 def falsify(
     data: Any,
     *,

@@ -70,7 +70,9 @@ class Labels:
                 f"{listing(spellings)}. Spell them alike, or rename one if they are distinct."
             )
 
-    def doubts(self, named: Collection[int] = (), serious: bool = True) -> tuple[Caution, ...]:
+    def missing_label_cautions(
+        self, named: Collection[int] = (), serious: bool = True
+    ) -> tuple[Caution, ...]:
         """A caution for each label, other than those `named`, that may stand for no value."""
         return tuple(
             Caution(

@@ -76,10 +76,10 @@ def parse_spec(spec: Any, names: list[str]) -> OutcomeSpec:
     return spec
 
 
-def source_column(spec: Any, names: list[str]) -> str:
-    """The column that a name, a rule or an outcome reads."""
+def source_columns(spec: Any, names: list[str]) -> tuple[str, ...]:
+    """The columns that a name, a rule or an outcome reads."""
     parsed = parse_spec(spec, names)
-    return rules.parse(parsed, names).column if isinstance(parsed, str) else parsed.column
+    return (rules.parse(parsed, names).column if isinstance(parsed, str) else parsed.column,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +188,12 @@ def read_outcome(table: Table, spec: Any) -> Outcome:
     limits.at_most(limits.CLASSES, len(found.values), f"classes in {source!r}", remedy)
     codes = found.distinct().codes.astype(np.int8)
     return Outcome(
-        name, "categorical", codes, source, classes=tuple(found.values), cautions=found.doubts()
+        name,
+        "categorical",
+        codes,
+        source,
+        classes=tuple(found.values),
+        cautions=found.missing_label_cautions(),
     )
 
 

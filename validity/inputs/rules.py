@@ -77,7 +77,7 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
         holds = np.isin(codes, np.array([truth(value) for value in wanted]))
     else:
         named = [found.find(value) for value in wanted]
-        holds, doubts = np.isin(found.codes, named), found.doubts(named)
+        holds, doubts = np.isin(found.codes, named), found.missing_label_cautions(named)
     holds ^= rule.operator in ("!=", "not in")
     return np.where(missing, np.int8(MISSING), holds), None, doubts
 

@@ -152,7 +152,7 @@ def read_sample(
     doubts: list[Caution] = []
     if cluster is not None:
         clusters = (found := labels(table[cluster])).codes
-        doubts += found.doubts(serious=False)
+        doubts += found.missing_label_cautions(serious=False)
         gaps[cluster] = clusters == MISSING
     if isinstance(split, str):
         own = read_binary(table, split)
@@ -170,7 +170,7 @@ def read_sample(
 def _grouping(table: Table, name: Any, doubts: list[Caution]) -> Labels:
     """A column's labels, or the two sides of a rule. Any doubts about them are added."""
     if not isinstance(name, str) or positions(name, table.names):
-        doubts += (found := labels(table[name])).doubts(serious=False)
+        doubts += (found := labels(table[name])).missing_label_cautions(serious=False)
         return found
     doubts += (sides := read_binary(table, name)).cautions
     codes = sides.values.astype(np.intp)

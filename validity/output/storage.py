@@ -6,7 +6,7 @@ from pathlib import Path
 
 from validity.atomic import write_whole
 from validity.errors import InputError
-from validity.output.tagging import tagged, untagged
+from validity.output.json_codec import tagged, untagged
 from validity.results.base import Result
 from validity.version import FORMAT_VERSION, __version__
 

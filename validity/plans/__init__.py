@@ -22,7 +22,7 @@ from validity.plans.plan import Arguments, Plan, read_plan
 from validity.plans.source import read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.studies.family import as_member, falsify_family
-from validity.studies.sweep import multiverse
+from validity.studies.multiverse import multiverse
 
 _SAVED = re.compile(r"hypotheses|(hypothesis|audit|baseline|sweep)-\d+")
 
@@ -44,10 +44,10 @@ def run_plan(
         Each result by the name of its file: `"hypotheses"`, which has the plan's verdicts, and
             any of `"hypothesis-1"`, `"audit-1"`, `"baseline-1"`, `"sweep-1"` and so on.
     """
-    return carry_out(Path(path), folder, report)[0]
+    return execute_plan(Path(path), folder, report)[0]
 
 
-def carry_out(path: Path, folder: Any, report: Any) -> tuple[dict[str, Result], Path, Path]:
+def execute_plan(path: Path, folder: Any, report: Any) -> tuple[dict[str, Result], Path, Path]:
     """The results, the folder that they were saved in, and the report."""
     plan = read_plan(path := path.expanduser())
     folder = plan.folder if folder is None else Path(folder)

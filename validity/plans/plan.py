@@ -14,9 +14,9 @@ from validity.errors import InputError, listing, one_of, whole_number
 from validity.falsification.analysis import DEFAULTS, analysis_of
 from validity.inputs.files import read_table
 from validity.inputs.table import as_list
-from validity.plans.words import arguments_from
+from validity.plans.arguments import arguments_from
 from validity.studies.corrections import CORRECTIONS
-from validity.studies.sweep import checked_grid
+from validity.studies.multiverse import checked_grid
 from validity.version import FORMAT_VERSION, __version__
 
 Arguments = dict[str, Any]

@@ -54,7 +54,7 @@ class Result:
     versions: dict[str, str] = field(default_factory=library_versions)
     source: dict[str, str] = field(default_factory=dict)
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         raise NotImplementedError
 
     @property
@@ -66,30 +66,30 @@ class Result:
 
         A table becomes a list of rows, and an undefined or infinite number becomes `None`.
         """
-        return {"kind": self.kind, "format_version": FORMAT_VERSION} | _plain_fields(self)
+        return {"kind": self.kind, "format_version": FORMAT_VERSION} | _jsonable_fields(self)
 
     def __repr__(self) -> str:
-        return as_text(self._summary(), self.cautions, self._alpha)
+        return as_text(self.summary(), self.cautions, self._alpha)
 
     def _repr_html_(self) -> str:
-        return as_html(self._summary(), self.cautions, self._alpha)
+        return as_html(self.summary(), self.cautions, self._alpha)
 
 
-def plain(value: Any) -> Any:
+def to_jsonable(value: Any) -> Any:
     """`value` as dicts, lists, text, finite numbers, booleans and `None`."""
     if isinstance(value, Result):
         return value.to_dict()
     if isinstance(value, pd.DataFrame):
         named = any(name is not None for name in value.index.names)
-        return plain((value.reset_index() if named else value).to_dict("records"))
+        return to_jsonable((value.reset_index() if named else value).to_dict("records"))
     if is_dataclass(value) and not isinstance(value, type):
-        return _plain_fields(value)
+        return _jsonable_fields(value)
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
+        return to_jsonable(value.tolist())
     if isinstance(value, Mapping | pd.Series):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_jsonable(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or value is pd.NA:
@@ -97,21 +97,21 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, int) else str(value)
 
 
-def _plain_fields(record: Any) -> dict[str, Any]:
+def _jsonable_fields(record: Any) -> dict[str, Any]:
     kept = (f.name for f in fields(record) if "bulk" not in f.metadata)
-    return {name: plain(getattr(record, name)) for name in kept}
+    return {name: to_jsonable(getattr(record, name)) for name in kept}
 
 
 def describe(part: Any) -> dict[str, Any]:
     """The name and options of a method, split, loss or calibrator, for a result's settings."""
     name = getattr(part, "name", None) or getattr(part, "__name__", type(part).__name__)
     if is_dataclass(part) and not isinstance(part, type):
-        return {"name": name} | _plain_fields(part)
+        return {"name": name} | _jsonable_fields(part)
     if hasattr(part, "get_params") or hasattr(part, "get_n_splits"):
         return {"name": name, "repr": repr(part)}
     options = getattr(part, "__dict__", {})
     simple = {k: v for k, v in options.items() if isinstance(v, int | float | str | None)}
-    return {"name": name} | plain({k: v for k, v in simple.items() if not k.startswith("_")})
+    return {"name": name} | to_jsonable({k: v for k, v in simple.items() if not k.startswith("_")})
 
 
 def label_of(choice: Any) -> str:
@@ -128,6 +128,8 @@ def label_of(choice: Any) -> str:
     name = described.pop("name")
     if "repr" in described:
         return described["repr"]
-    defaults = {f.name: plain(f.default) for f in fields(choice)} if is_dataclass(choice) else {}
+    defaults = (
+        {f.name: to_jsonable(f.default) for f in fields(choice)} if is_dataclass(choice) else {}
+    )
     changed = [f"{k}={v}" for k, v in described.items() if k not in defaults or defaults[k] != v]
     return f"{name}({', '.join(changed)})" if changed else name

@@ -118,6 +118,6 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def filled(table: pd.DataFrame) -> pd.DataFrame:
+def drop_empty_columns(table: pd.DataFrame) -> pd.DataFrame:
     """The table without the columns that are empty in every row."""
     return table.loc[:, ~(table.isna() | table.eq("")).all()]

@@ -107,7 +107,7 @@ def _per_row(per_unit: np.ndarray, sample: Sample) -> np.ndarray:
 
 
 def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fold]:
-    strata = _strata(sample)
+    strata = _fold_codes(sample)
     if len(strata) < folds:
         units = "rows" if sample.clusters is None else "clusters"
         raise InputError(
@@ -132,7 +132,7 @@ def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fol
     return [Fold(np.flatnonzero(fold == f)) for f in range(folds)]
 
 
-def _strata(sample: Sample) -> np.ndarray:
+def _fold_codes(sample: Sample) -> np.ndarray:
     """A code for the joint pattern of the outcomes in each row, or in each cluster."""
     units = sample.n if sample.clusters is None else sample.clusters.max() + 1
     pattern, size = np.zeros(units, dtype=np.int32), 1
@@ -164,7 +164,7 @@ def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> l
     splitter = copy.deepcopy(splitter)
     if getattr(splitter, "random_state", 0) is None:
         splitter.random_state = int(rng.integers(2**32))
-    pattern = np.unique(_per_row(_strata(sample), sample), return_inverse=True)[1]
+    pattern = np.unique(_per_row(_fold_codes(sample), sample), return_inverse=True)[1]
     most = limits.FOLDS * 10
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -19,7 +19,8 @@ from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import Table, as_table, distinct_list, not_a_column
 from validity.results.base import Result
 from validity.results.caution import Caution, gathered
-from validity.results.summary import Section, Summary, filled, p_phrase
+from validity.results.study import study
+from validity.results.summary import Section, Summary, drop_empty_columns, p_phrase
 from validity.scoring.held_out import HeldOut
 from validity.seeds import stream
 from validity.studies.corrected_checks import check_p_values, corrected_cautions
@@ -41,7 +42,7 @@ class FamilyResult(Result):
     kind: ClassVar[str] = "falsify_family"
     clean_pass: bool
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         correction = CORRECTIONS[self.settings["correction"]]
         shown = self.table.drop(columns=["n", "lower", "upper", "clean_pass"])
         return Summary(
@@ -52,12 +53,13 @@ class FamilyResult(Result):
                 prose.setup(self.settings),
                 f"Corrected by {correction}.",
             ),
-            (Section("Hypotheses", filled(shown), prose.SMALLEST),),
+            (Section("Hypotheses", drop_empty_columns(shown), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" The family of {len(shown)} was corrected by {correction}.",
         )
 
 
+@study
 def falsify_family(
     data: Any,
     *,

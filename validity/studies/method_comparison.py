@@ -19,7 +19,8 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.sample import ordered_outcomes
 from validity.results.base import Result, describe
 from validity.results.caution import Caution, gathered
-from validity.results.summary import Section, Summary, filled, joined, number, p_phrase
+from validity.results.study import study
+from validity.results.summary import Section, Summary, drop_empty_columns, joined, number, p_phrase
 from validity.scoring.differences import Differences
 from validity.scoring.scales import differences
 from validity.scoring.splits import split_label
@@ -41,7 +42,7 @@ class MethodComparison(Result):
     kind: ClassVar[str] = "compare_methods"
     skipped: dict[str, str]
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         table = self.table
         by_reason: dict[str, list[str]] = {}
         for label, why in self.skipped.items():
@@ -60,13 +61,14 @@ class MethodComparison(Result):
             "Comparison of methods",
             prose.tally(table, "test", "tests"),
             (prose.question(self.settings),),
-            (Section("Methods", filled(shown), note),),
+            (Section("Methods", drop_empty_columns(shown), note),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" We compared the methods {joined(table['method'].unique())} at alpha = "
             f"{self._alpha:g}, as a check on one another.",
         )
 
 
+@study
 def compare_methods(
     data: Any,
     *,

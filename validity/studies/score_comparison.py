@@ -11,7 +11,7 @@ from validity.falsification import prose
 from validity.falsification.analysis import Analysis, Scorer, analysis_of
 from validity.falsification.cross_checks import by_deciles
 from validity.falsification.data_cautions import data_cautions
-from validity.falsification.judgement import Judgement, Verdict, weigh
+from validity.falsification.judgement import Judgement, Verdict, run_method
 from validity.falsification.result import remarks
 from validity.inference.method import Evidence, versions_with
 from validity.inference.t import t_test
@@ -20,7 +20,8 @@ from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import distinct_list
 from validity.results.base import Result
 from validity.results.caution import Caution
-from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, filled, number
+from validity.results.study import study
+from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, drop_empty_columns, number
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences, gain
@@ -51,7 +52,7 @@ class ScoreComparison(Result):
     estimate: float
     evidence: Evidence
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         first, second = self.settings["score"]
         claim = f"Inconclusive: {second!r} is not shown to be more discriminant than {first!r}"
         if self.verdict == Verdict.DISCRIMINANT:
@@ -67,7 +68,7 @@ class ScoreComparison(Result):
                 prose.setup(self.settings),
                 *remarks(self.evidence.details, self._alpha),
             ),
-            (Section("Gain in each contrast", filled(self.table), note),),
+            (Section("Gain in each contrast", drop_empty_columns(self.table), note),),
             prose.methods_paragraph(self.settings, self.versions, self.evidence.description)
             + f" The test was of the contrasts of {second!r} less those of {first!r}, paired on "
             "the same rows and folds.",
@@ -75,6 +76,7 @@ class ScoreComparison(Result):
         )
 
 
+@study
 def compare_scores(
     data: Any,
     *,
@@ -104,7 +106,7 @@ def compare_scores(
     sample = analysis.read(data, names, outcomes).prepared()
     first, second = (Scorer(sample.with_score(name)).held_out(analysis) for name in sample.scores)
     found = gain(first, second, analysis.scale)
-    evidence = weigh(found, analysis)
+    evidence = run_method(found, analysis)
 
     cautions = (
         *(

@@ -11,14 +11,15 @@ from validity.errors import InputError, finite_number, unknown
 from validity.falsification import prose
 from validity.falsification.analysis import Scorer, analysis_of, refuse_unknown_options
 from validity.falsification.cross_checks import calibration_caution
-from validity.falsification.judgement import Judgement, judge, weigh
+from validity.falsification.judgement import Judgement, judge, run_method
 from validity.inference.method import Evidence, versions_with
 from validity.inference.registry import refuse_unsupported
-from validity.inputs.outcomes import OutcomeSpec, source_column
+from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import as_table, distinct_list
 from validity.results.base import Result
-from validity.results.summary import Section, Summary, filled, number
+from validity.results.study import study
+from validity.results.summary import Section, Summary, drop_empty_columns, number
 from validity.scoring.differences import mean
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences
@@ -42,7 +43,7 @@ class TippingPoint(Result):
     margin: float | None
     estimate: float
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         found = "There is no tipping point: the test is inconclusive even at a margin of 0."
         if self.margin is not None:
             found = f"The pass holds up to a margin of {number(self.margin)}."
@@ -50,7 +51,7 @@ class TippingPoint(Result):
             "Tipping point",
             f"{found} The smallest contrast is {number(self.estimate)}.",
             (prose.question(self.settings), prose.setup(self.settings)),
-            (Section("Evidence by margin", filled(self.table)),),
+            (Section("Evidence by margin", drop_empty_columns(self.table)),),
             prose.methods_paragraph(self.settings, self.versions)
             + " We then raised the margin until the verdict changed.",
         )
@@ -73,7 +74,7 @@ class SelectionSensitivity(Result):
     ratio: float | None
     seen_share: float
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         outcome = self.settings["outcome"]
         way = "lower" if outcome == self.settings["impermissible"] else "higher"
         found = "The test is inconclusive even if the unseen rows are like the seen ones."
@@ -88,13 +89,14 @@ class SelectionSensitivity(Result):
             "Sensitivity to unseen outcomes",
             found,
             (prose.question(self.settings), prose.setup(self.settings), seen),
-            (Section("Evidence by ratio", filled(self.table), prose.SMALLEST),),
+            (Section("Evidence by ratio", drop_empty_columns(self.table), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" {seen} We took the other rows' mean loss to be {way} by a fixed ratio, and raised "
             "the ratio until the verdict changed.",
         )
 
 
+@study
 def tipping_point(
     data: Any,
     *,
@@ -121,7 +123,7 @@ def tipping_point(
 
     def at(margin: float) -> Judgement:
         if draws is None:
-            return replace(judged, evidence=weigh(found, replace(analysis, margin=margin)))
+            return replace(judged, evidence=run_method(found, replace(analysis, margin=margin)))
         # A posterior does not depend on the margin, so one fit serves them all.
         above = draws.groups["posterior"]["delta"].min(axis=-1) > margin
         return replace(judged, evidence=Evidence(probability=float(above.mean())))
@@ -145,6 +147,7 @@ def tipping_point(
     )
 
 
+@study
 def selection_sensitivity(
     data: Any,
     *,
@@ -175,7 +178,7 @@ def selection_sensitivity(
     refuse_unsupported(analysis.method, ["observed"])
     outcomes = ordered_outcomes(permissible, impermissible)
     names = [str(spec) for spec in outcomes]
-    columns = [source_column(spec, table.names) for spec in outcomes]
+    columns = [source_columns(spec, table.names)[0] for spec in outcomes]
     if str(outcome) not in names + columns:
         raise unknown("outcome", str(outcome), names)
     k = (names + columns).index(str(outcome)) % len(names)
@@ -201,7 +204,7 @@ def selection_sensitivity(
 
     def at(ratio: float) -> Judgement:
         found = differences(_worsened(held_out, k, seen, ratio if k else 1 / ratio), analysis.scale)
-        return replace(judged, differences=found, evidence=weigh(found, analysis))
+        return replace(judged, differences=found, evidence=run_method(found, analysis))
 
     tipping = _last_pass(at, 1.0, _LARGEST_RATIO)
     reach = min(_LARGEST_RATIO, 2 * (tipping or 1.1) - 1)

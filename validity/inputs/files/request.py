@@ -6,7 +6,7 @@ from typing import Any
 from validity import limits
 from validity.errors import InputError, one_of, unknown, whole_number
 from validity.inputs.columns import as_number
-from validity.inputs.outcomes import source_column
+from validity.inputs.outcomes import source_columns
 from validity.inputs.table import positions
 
 HEAD_ROWS = 200
@@ -44,7 +44,7 @@ class Request:
         limits.at_most(limits.COLUMNS, len(names), "columns", "Save only those that you need.")
         if self.columns is None:
             return list(range(len(names)))
-        wanted = [source_column(spec, names) for spec in self.columns]
+        wanted = [name for spec in self.columns for name in source_columns(spec, names)]
         found = [positions(name, names) for name in wanted]
         for name, places in zip(wanted, found, strict=True):
             if not places:

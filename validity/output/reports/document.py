@@ -71,7 +71,7 @@ def chapters_of(results: Sequence[Any], figure_format: str, folder: str) -> list
         ]
         cautions = [(caution_label(c), c.message) for c in result.cautions]
         chapters.append(
-            Chapter(result._summary(), result._alpha, cautions, figures, _record(result))
+            Chapter(result.summary(), result._alpha, cautions, figures, _record(result))
         )
     return chapters
 

@@ -17,9 +17,10 @@ from validity.falsification.analysis import analysis_of, refuse_unknown_options
 from validity.inference.method import Method, versions_with
 from validity.inference.registry import labelled_methods, resolve_method
 from validity.inputs.table import as_list, distinct_list
-from validity.results.base import Result, describe, label_of, plain
+from validity.results.base import Result, describe, label_of, to_jsonable
 from validity.results.caution import Caution
-from validity.results.summary import Section, Summary, counted, filled, joined
+from validity.results.study import study
+from validity.results.summary import Section, Summary, counted, drop_empty_columns, joined
 from validity.scoring.scales import SCALES
 from validity.studies.simulation.catalogue import resolve_scenario
 from validity.studies.simulation.replicates import Cell, Experiment, run
@@ -61,7 +62,7 @@ class SimulationResult(Result):
     failures: pd.DataFrame
     caution_rates: pd.DataFrame
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         ran, settings = self.table[self.table["reason"] == ""], self.settings
         nulls = ran[ran["null"]]
         limit = most_passes(nulls["alpha"], nulls["replicates"])
@@ -86,8 +87,8 @@ class SimulationResult(Result):
             headline,
             (f"{design}.",),
             (
-                Section("Pass rates", filled(rates).rename(columns=short), note),
-                Section("Estimates", filled(estimates).rename(columns=short), note),
+                Section("Pass rates", drop_empty_columns(rates).rename(columns=short), note),
+                Section("Estimates", drop_empty_columns(estimates).rename(columns=short), note),
             ),
             f"We simulated {design}, in validity {self.versions['validity']}. The scenarios were "
             f"{joined(settings['scenarios'])}, and the methods {joined(settings['methods'])} "
@@ -96,6 +97,7 @@ class SimulationResult(Result):
         )
 
 
+@study
 def simulate(
     scenarios: str | Scenario | Sequence[str | Scenario],
     methods: str | Method | Sequence[str | Method] | Mapping[str, str | Method] = "t",
@@ -166,7 +168,7 @@ def simulate(
         failures=failed,
         caution_rates=pd.DataFrame(raised, columns=[*_KEYS, "code", "share"]),
         cautions=tuple(_cautions(table, failed)),
-        settings=plain(
+        settings=to_jsonable(
             {
                 key: v if isinstance(v, int | float | None) else label_of(v)
                 for key, v in options.items()

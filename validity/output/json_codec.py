@@ -19,14 +19,14 @@ from validity.inference.draws import Draws
 from validity.inference.method import Evidence
 from validity.results.base import PER_ROW
 from validity.results.caution import Caution
-from validity.studies.controls import NegativeControl
+from validity.studies.by_group import StrataResult
 from validity.studies.family import FamilyResult
 from validity.studies.method_comparison import MethodComparison
+from validity.studies.multiverse import MultiverseResult
+from validity.studies.negative_control import NegativeControl
 from validity.studies.score_comparison import ScoreComparison
 from validity.studies.simulation.error_rates import SimulationResult
-from validity.studies.simulation.planning import PowerResult
-from validity.studies.strata import StrataResult
-from validity.studies.sweep import MultiverseResult
+from validity.studies.simulation.power import PowerResult
 from validity.studies.tipping import SelectionSensitivity, TippingPoint
 
 RESULTS = (

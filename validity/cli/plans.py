@@ -12,7 +12,7 @@ from validity.cli.runner import as_json, check, command, deliver, require_clean_
 from validity.errors import InputError
 from validity.inputs.files import read_table
 from validity.output.storage import load
-from validity.plans import carry_out
+from validity.plans import execute_plan
 from validity.plans.template import template
 from validity.results.summary import printable
 
@@ -45,7 +45,7 @@ def run(
     gate: Gate = False,
 ) -> None:
     """Run a pre-specified plan, and write its results and report."""
-    results, folder, report = carry_out(plan, folder, report)
+    results, folder, report = execute_plan(plan, folder, report)
     if json:
         print(as_json({name: result.to_dict() for name, result in results.items()}))
     else:

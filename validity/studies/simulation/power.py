@@ -22,7 +22,8 @@ from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import distinct_list
 from validity.results.base import Result
 from validity.results.caution import Caution
-from validity.results.summary import Section, Summary, filled, level, number
+from validity.results.study import study
+from validity.results.summary import Section, Summary, drop_empty_columns, level, number
 from validity.studies.simulation.catalogue import resolve_scenario
 from validity.studies.simulation.error_rates import SimulationResult, simulate
 from validity.studies.simulation.pilot import PilotDoubt, pilot_scenario
@@ -63,7 +64,7 @@ class PowerResult(Result):
     sample_size_upper: int | None = None
     truth: float
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         settings, target = self.settings, self.settings["target"]
         if target is None:
             last = self.table.iloc[-1]
@@ -91,7 +92,13 @@ class PowerResult(Result):
                 f"{design}.",
                 f"The smallest contrast is {number(self.truth)}.",
             ),
-            (Section("Power by size", filled(self.table), "The errors are Monte Carlo errors."),),
+            (
+                Section(
+                    "Power by size",
+                    drop_empty_columns(self.table),
+                    "The errors are Monte Carlo errors.",
+                ),
+            ),
             f"We simulated {design}, in validity {self.versions['validity']} with seed "
             f"{settings['seed']}."
             + " The sample size comes from a probit fit of the passes on √n."
@@ -100,6 +107,7 @@ class PowerResult(Result):
         )
 
 
+@study
 def power(
     source: Any,
     *,

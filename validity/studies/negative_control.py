@@ -17,7 +17,8 @@ from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import as_table
 from validity.results.base import Result
 from validity.results.caution import gathered
-from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, filled
+from validity.results.study import study
+from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, drop_empty_columns
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -31,9 +32,9 @@ class NegativeControl(Result):
 
     kind: ClassVar[str] = "negative_control"
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         passes = int((self.table["verdict"] == Verdict.DISCRIMINANT).sum())
-        shown = filled(self.table.drop(columns=["n", "lower", "upper", "clean_pass"]))
+        shown = drop_empty_columns(self.table.drop(columns=["n", "lower", "upper", "clean_pass"]))
         return Summary(
             "Negative control",
             f"The test tells one permissible proxy from another in {passes} of {len(shown)} "
@@ -48,6 +49,7 @@ class NegativeControl(Result):
         )
 
 
+@study
 def negative_control(
     data: Any, *, score: str, permissible: Sequence[OutcomeSpec], **options: Any
 ) -> NegativeControl:

@@ -14,12 +14,13 @@ from validity.falsification import prose
 from validity.falsification.analysis import DEFAULTS, Analysis, Scorer, analysis_of, specs_named
 from validity.falsification.judgement import Verdict, judge
 from validity.inference.method import versions_with
-from validity.inputs.outcomes import OutcomeSpec, parse_spec, source_column
+from validity.inputs.outcomes import OutcomeSpec, parse_spec, source_columns
 from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import Table, as_list, as_table
 from validity.results.base import Result, label_of
 from validity.results.caution import Caution
-from validity.results.summary import Section, Summary, counted, filled, joined
+from validity.results.study import study
+from validity.results.summary import Section, Summary, counted, drop_empty_columns, joined
 from validity.studies.workers import Workers
 
 _COLUMNS = ("score", "permissible", "impermissible")
@@ -55,7 +56,7 @@ class MultiverseResult(Result):
     influence: pd.DataFrame
     most_influential: str | None
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         ran = self.table[self.table["reason"] == ""]
         moved = "No single choice changes the verdict."
         if self.most_influential is not None:
@@ -70,7 +71,7 @@ class MultiverseResult(Result):
         ]
         if len(ran) <= _MOST_SHOWN:
             shown = ran.drop(columns=["n", "lower", "upper", "clean_pass"])
-            sections.append(Section("Points", filled(shown), prose.SMALLEST))
+            sections.append(Section("Points", drop_empty_columns(shown), prose.SMALLEST))
         return Summary(
             "Multiverse of analyses",
             f"{prose.tally(ran, 'analysis', 'analyses')} {moved}",
@@ -82,6 +83,7 @@ class MultiverseResult(Result):
         )
 
 
+@study
 def multiverse(
     data: Any,
     *,
@@ -194,7 +196,7 @@ def _run(table: Table, points: list[Point], places: pd.DataFrame, workers: Worke
     shared = places.drop(columns=list(_AFTER_CALIBRATION), errors="ignore").to_numpy()
     for i, point in enumerate(points):
         try:
-            needed |= dict.fromkeys(source_column(s, table.names) for s in specs_named(point))
+            needed |= {c: None for s in specs_named(point) for c in source_columns(s, table.names)}
             groups.setdefault(tuple(shared[i]), []).append(i)
         except InputError as error:
             rows[i] = _not_run(error)

@@ -22,7 +22,8 @@ from validity.inputs.sample import Sample, ordered_outcomes
 from validity.inputs.table import as_table
 from validity.results.base import Result
 from validity.results.caution import Caution, gathered
-from validity.results.summary import Section, Summary, filled, probability_text
+from validity.results.study import study
+from validity.results.summary import Section, Summary, drop_empty_columns, probability_text
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences
 from validity.seeds import stream
@@ -58,7 +59,7 @@ class StrataResult(Result):
     probability_new: float | None
     evidence: Evidence | None
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         details = {} if self.evidence is None else self.evidence.details
         if self.evidence is not None:
             across = f"The strata were combined by {self.evidence.description}."
@@ -72,7 +73,9 @@ class StrataResult(Result):
             for where, p in chances.items()
             if p is not None
         ]
-        shown = filled(self.table.drop(columns=["clean_pass", "reason", "own_estimate"]))
+        shown = drop_empty_columns(
+            self.table.drop(columns=["clean_pass", "reason", "own_estimate"])
+        )
         note = f"{prose.SMALLEST} Its interval is not corrected for the number of strata."
         return Summary(
             f"Falsification test by {self.settings['by']}",
@@ -90,6 +93,7 @@ class StrataResult(Result):
         )
 
 
+@study
 def falsify_by(
     data: Any,
     *,
