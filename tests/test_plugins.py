@@ -1,4 +1,4 @@
-"""The manual's method, installed as a real separate package with a part of every other kind."""
+"""The manual's method and study, really installed, with a part of every other kind."""
 
 import os
 import subprocess
@@ -23,7 +23,8 @@ class Halves:
 
 easy = v.Scenario.logistic("easy", [(0.5, 0), (0.5, 3)])
 """
-OTHER_POINTS = """broken = "absent_module:Method"
+OTHER_POINTS = """lost = "absent_module:lost"
+misnamed = "parts:spherical"
 [project.entry-points."validity.losses"]
 spherical = "parts:spherical"
 [project.entry-points."validity.calibrators"]
@@ -62,18 +63,47 @@ for line in ("falsify --method z --loss spherical", "compare-methods --draws 200
     done = CliRunner().invoke(app, f"{line} {asked}".split())
     assert done.exit_code == 0 and "\\n  z " in done.output, done.output
 """
+PLAN = """
+import sys
+from pathlib import Path
+
+import pytest
+
+import validity as v
+
+def run(table):
+    Path("plan.toml").write_text('[data]\\npath = "data.csv"\\n' + table)
+    return v.run_plan("plan.toml")
+
+run('[[baseline]]\\nscore = "score"\\noutcomes = "good"')
+with pytest.raises(v.InputError, match="plug-in 'lost'.*failed to load"):
+    run("[[lost]]")
+with pytest.raises(v.InputError, match="'misnamed' must point to a function of that name"):
+    run("[[misnamed]]")
+assert "lift_study" not in sys.modules
+print(run('[[lift]]\\nscore = "score"\\nevent = "good"')["lift-1"])
+"""
 
 
 def test_an_installed_package_extends_every_function_and_the_command_line(tmp_path):
     pytest.importorskip("hatchling")
-    (_, method), _, (_, project) = blocks("extensions.md")
+    method, _, project, study, study_point, _ = (text for _, text in blocks("extensions.md"))
     assert len((method + project).splitlines()) < 40
     (source := tmp_path / "source").mkdir()
-    files = {"z_test.py": method, "parts.py": OTHER_PARTS, "pyproject.toml": project + OTHER_POINTS}
+    project += 'broken = "absent_module:Method"\n' + study_point + OTHER_POINTS
+    files = {"z_test.py": method, "lift_study.py": study, "parts.py": OTHER_PARTS}
+    files["pyproject.toml"] = project
     for name, text in files.items():
         (source / name).write_text(text, encoding="utf-8")
     install = "-m pip install -q --no-index --no-deps --no-build-isolation --target installed"
     subprocess.run([sys.executable, *install.split(), source], cwd=tmp_path, check=True)
     path = os.pathsep.join([str(tmp_path / "installed"), str(ROOT)])
     environment = os.environ | {"PYTHONPATH": path}
-    subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=environment, check=True)
+
+    def python(*arguments):
+        return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, env=environment)
+
+    python("-c", USE)
+    printed = python("-c", PLAN)
+    assert printed.startswith(b"Lift")
+    assert python("-m", "validity", "show", "plan-results/lift-1.json") == printed

@@ -25,6 +25,9 @@ from validity.output.storage import load, save
 from validity.plans import run_plan
 from validity.results.base import Result
 from validity.results.caution import Caution
+from validity.results.plot import Plot
+from validity.results.study import study
+from validity.results.summary import Section, Summary
 from validity.scoring.calibrators import Calibrator
 from validity.scoring.differences import Differences
 from validity.scoring.losses import LogLoss
@@ -68,15 +71,18 @@ __all__ = [
     "MethodComparison",
     "MultiverseResult",
     "NegativeControl",
+    "Plot",
     "PowerResult",
     "Published",
     "Rank",
     "Result",
     "Scenario",
     "ScoreComparison",
+    "Section",
     "SelectionSensitivity",
     "SimulationResult",
     "StrataResult",
+    "Summary",
     "TippingPoint",
     "Verdict",
     "__version__",
@@ -99,6 +105,7 @@ __all__ = [
     "save",
     "selection_sensitivity",
     "simulate",
+    "study",
     "testing",
     "tipping_point",
 ]

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from validity.errors import InputError, unknown
+from validity.errors import InputError, listing, unknown
 
 
 @cache
@@ -23,6 +23,13 @@ class Registry:
 
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self._built_in, *sorted(_installed(self._group))]))
+
+    def refuse_rivals(self, name: str) -> None:
+        targets = sorted({point.value for point in entry_points(group=self._group, name=name)})
+        if len(targets) > 1:
+            raise InputError(
+                f"The {self._what} name {name!r} is claimed by {listing(targets)}. Keep one."
+            )
 
     def get(self, choice: Any) -> Any:
         """The part that `choice` names, or `choice` itself. A class is built with its defaults."""

@@ -13,7 +13,7 @@ import validity as v
 from tests.examples import builders
 from tests.output.conftest import AWKWARD
 from tests.support import QUESTION, TWO_PROXIES, rows
-from validity.output.plots import plots_of
+from validity.results.plot import plots_of
 
 
 class Page(HTMLParser):

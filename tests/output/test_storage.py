@@ -1,6 +1,7 @@
 import json
 import os
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pandas as pd
 import pytest
@@ -8,11 +9,13 @@ from matplotlib.figure import Figure
 
 import validity as v
 from tests.support import QUESTION, rows
-from validity.output.json_codec import RESULTS, tagged
-from validity.output.plots import plots_of
+from validity.output.json_codec import tagged
+from validity.results.plot import plots_of
+from validity.results.study import STUDIES
 
 # Files that released versions wrote. Add to them, and never change them.
 SAVED = sorted(Path(__file__).parent.glob("saved/*/*.json"))
+NO_VARIANCE = ("baseline_metrics", "disparate_impact", "simulate")
 
 
 def test_a_round_trip_keeps_everything(result, tmp_path):
@@ -28,13 +31,39 @@ def test_a_round_trip_keeps_everything(result, tmp_path):
 def test_a_released_file_opens_whole(path):
     loaded, stored = v.load(path), json.loads(path.read_bytes())["result"]
     again = tagged(loaded, rows=True)
+    if path.parent.name == "1" and path.stem not in NO_VARIANCE:
+        stored["settings"]["variance"] = "sandwich"
     assert {key: again[key] for key in stored} == stored
     for kind in plots_of(loaded):
         assert v.plot(loaded, kind, ax=Figure().add_subplot()).axes[0].has_data()
 
 
 def test_every_kind_has_a_released_file():
-    assert {type(v.load(path)) for path in SAVED} == set(RESULTS)
+    kinds = {json.loads(path.read_bytes())["result"]["$"] for path in SAVED}
+    assert kinds == {name for name, study in STUDIES.items() if study.built_in}
+
+
+def test_each_format_has_a_version_of_its_own_and_only_an_older_one_is_migrated(tmp_path):
+    result = v.load(Path(__file__).parent / "saved/1/falsify.json")
+    result.settings["variance"] = "another"
+    path = v.save(result, tmp_path / "result.json")
+    assert json.loads(path.read_bytes())["format_version"] == 2
+    assert result.to_dict()["format_version"] == 1
+    assert v.load(path, expect=v.FalsificationResult).settings["variance"] == "another"
+    with pytest.raises(v.InputError, match="holds a FalsificationResult, not a PowerResult"):
+        v.load(path, expect=v.PowerResult)
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_null_is_refused_in_every_field_that_must_have_a_value(path, tmp_path):
+    stored = json.loads(path.read_bytes())
+    annotations = get_type_hints(STUDIES[stored["result"]["$"]].result)
+    for name in stored["result"]:
+        if type(None) not in get_args(annotations.get(name)):
+            damaged = stored | {"result": stored["result"] | {name: None}}
+            (tmp_path / "null.json").write_text(json.dumps(damaged))
+            with pytest.raises(v.InputError, match="damaged"):
+                v.load(tmp_path / "null.json")
 
 
 def test_rows_are_saved_only_on_request(tmp_path):
@@ -50,7 +79,13 @@ def test_rows_are_saved_only_on_request(tmp_path):
     ("change", "message"),
     [
         (lambda text: text[: len(text) // 2], "cut off"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "newer format"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 99'), "newer format"),
+        (
+            lambda text: text.replace('"format_version": 2', '"format_version": null'),
+            "whole number",
+        ),
+        (lambda text: text.replace('"histograms"', '"only a plot reads this"'), "damaged"),
+        (lambda text: text.replace('"serious": true', '"serious": null'), "damaged"),
         (lambda text: text.replace('"$": "caution"', '"$": "os.system"'), "damaged"),
         (lambda text: text.replace('"alpha"', '"beta"'), "damaged"),
         (lambda text: "[1, 2]", "not a saved result"),

@@ -1,11 +1,16 @@
 import hashlib
+import os
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import validity as v
-from tests.support import codes, rows
+from tests.support import QUESTION, codes, rows
+from validity import plans
+from validity.cli import app
+from validity.results.study import STUDIES
 
 PLAN = (Path(__file__).parent / "saved/1/plan.toml").read_text()
 SMALL = """
@@ -16,11 +21,15 @@ score = "score"
 permissible = "good"
 impermissible = "bad"
 """
+DATA = rows(500).assign(seen=lambda d: d["good"].where(d.index % 5 > 0))
+FILE = '[data]\npath = "data.csv"\n'
+ASKED = 'score = "score"\npermissible = "good"\nimpermissible = "bad"\n'
+TWINS = '[[simulate]]\nscenarios = "twins"\nn = 60\nreplicates = 4\n'
 
 
 @pytest.fixture
 def run(tmp_path):
-    rows(500).to_csv(tmp_path / "data.csv", index=False)
+    DATA.to_csv(tmp_path / "data.csv", index=False)
 
     def run(text):
         (tmp_path / "plan.toml").write_bytes(text.encode())
@@ -75,10 +84,21 @@ def test_the_same_plan_gives_the_same_bytes_twice(run, tmp_path):
         (SMALL.replace('"good"', "“good”"), "straight quotes"),
         ("format_version = 99" + SMALL, "newer format"),
         (SMALL.replace("[hyp", 'sha256 = "abc"\n[hyp'), "not the file that the plan names"),
+        (SMALL + "[[falsify_bye]]", "Did you mean 'falsify_by'"),
+        (SMALL + "[[falsify_by]]\n" + ASKED, "'by' must be given"),
+        (SMALL + '[[falsify_by]]\nby = "regoin"\n' + ASKED, "Did you mean 'region'"),
+        (SMALL + TWINS + TWINS + 'methods = ["t", "rnak"]', "number 2: .*Did you mean 'rank'"),
+        (SMALL + TWINS + 'scale = ["loss", "skil"]', "Did you mean 'skill'"),
+        (SMALL + TWINS.replace("twins", "twin"), "Did you mean 'twins'"),
+        (SMALL + TWINS.replace("4", "0"), "replicates must be"),
+        (SMALL + "[[power]]\nscheduler = 1", "Unknown key .* 'scheduler'"),
+        (FILE + TWINS, r"No analysis of the plan reads \[data\]"),
+        ("[[falsify]]\n" + ASKED, r"falsify-1 needs a \[data\]"),
         (SMALL + '[output]\nreport = "r.pdf"', r"\.html, \.md or \.tex"),
     ],
 )
-def test_a_bad_plan_names_its_cause_and_writes_nothing(run, tmp_path, text, message):
+def test_a_bad_plan_names_its_cause_before_anything_runs(run, tmp_path, monkeypatch, text, message):
+    monkeypatch.delattr(plans, "_results")
     with pytest.raises(v.InputError, match=message):
         run(text)
     assert {file.name for file in tmp_path.iterdir()} == {"data.csv", "plan.toml"}
@@ -91,3 +111,123 @@ def test_a_rerun_removes_only_its_own_outdated_results(run, tmp_path):
     (folder / "audit-1.json").write_text("my notes")
     run(SMALL)
     assert {file.stem for file in folder.glob("*.json")} == {"hypotheses", "kept", "audit-1"}
+
+
+OUTCOMES = {"permissible": "good", "impermissible": "bad"}
+# Each study's table in a plan, and the arguments that it stands for.
+TABLES = {
+    "falsify": (ASKED + "split = { folds = 3 }", QUESTION | {"split": v.CrossFit(3)}),
+    "falsify_family": (
+        ASKED + 'correction = "bonferroni"',
+        QUESTION | {"correction": "bonferroni"},
+    ),
+    "falsify_by": (ASKED + 'by = "region"', QUESTION | {"by": "region"}),
+    "compare_methods": (
+        ASKED + 'methods = ["t", { name = "bootstrap", resamples = 99 }]',
+        QUESTION | {"methods": ["t", v.Bootstrap(99)]},
+    ),
+    "compare_scores": (
+        ASKED.replace('score = "score"', 'scores = ["noisier", "score"]'),
+        OUTCOMES | {"scores": ["noisier", "score"]},
+    ),
+    "negative_control": (
+        'score = "score"\npermissible = ["good", "other"]',
+        {"score": "score", "permissible": ["good", "other"]},
+    ),
+    "multiverse": (ASKED + "vary = { margin = [0, 1] }", QUESTION | {"vary": {"margin": [0, 1]}}),
+    "tipping_point": (
+        ASKED + 'loss = { name = "log", clip = 0.01 }',
+        QUESTION | {"loss": v.LogLoss(0.01)},
+    ),
+    "selection_sensitivity": (
+        ASKED.replace("good", "seen") + 'outcome = "seen"',
+        QUESTION | {"permissible": "seen", "outcome": "seen"},
+    ),
+    "simulate": (
+        'scenarios = "twins"\nn = 60\nreplicates = 4\n'
+        'methods = { r = { name = "rank", resamples = 99 } }',
+        {"scenarios": "twins", "n": 60, "replicates": 4, "methods": {"r": v.Rank(resamples=99)}},
+    ),
+    "power": (ASKED + "n = 99\nreplicates = 4", QUESTION | {"n": 99, "replicates": 4}),
+    "baseline_metrics": (
+        'score = "score"\noutcomes = "good"',
+        {"score": "score", "outcomes": "good"},
+    ),
+    "disparate_impact": (
+        'score = "score"\noutcome = "good"\ngroup = "region"\nthreshold = 0',
+        {"score": "score", "outcome": "good", "group": "region", "threshold": 0},
+    ),
+}
+
+
+def test_a_plan_runs_every_study_as_its_call_and_reads_only_the_columns_named(run, monkeypatch):
+    def read_table(path, columns):
+        read.extend(columns)
+        return v.read_table(path, columns=columns)
+
+    read = []
+    monkeypatch.setattr(plans.source, "read_table", read_table)
+    monkeypatch.setattr(plans.reports, "report", lambda results, path: path)
+    tables = "".join(f"[[{name}]]\n{table}\n" for name, (table, _) in TABLES.items())
+    results = run(f"alpha = 0.1\nseed = 3\n{FILE}{tables}")
+    assert set(results) == {f"{name}-1" for name, study in STUDIES.items() if study.built_in}
+    assert set(read) == {"score", "noisier", "good", "bad", "other", "seen", "region"}
+    for name, (_, arguments) in TABLES.items():
+        seed = {} if name in ("baseline_metrics", "disparate_impact") else {"seed": 3}
+        data = [] if name == "simulate" else [DATA]
+        direct = getattr(v, name)(*data, **arguments, alpha=0.1, **seed)
+        assert results[f"{name}-1"].settings == direct.settings
+        pd.testing.assert_frame_equal(results[f"{name}-1"].table, direct.table)
+
+
+def test_a_plan_of_simulations_needs_no_data_and_resumes_beside_itself(run, tmp_path):
+    results = run(
+        TWINS + 'resume = "batches"\n[[power]]\nsource = "small_gap"\nn = 60\nreplicates = 4'
+    )
+    assert results["power-1"].settings["scenario"] == "small_gap"
+    assert set(results["simulate-1"].source) == {"plan", "plan_sha256"}
+    assert any((tmp_path / "batches").iterdir())
+
+
+def test_a_plan_is_migrated_from_its_own_version(run, monkeypatch):
+    def rename(words):
+        return {"simulate" if key == "trials" else key: table for key, table in words.items()}
+
+    monkeypatch.setattr(plans.plan, "PLAN_FORMAT", 2)
+    monkeypatch.setitem(plans.plan.MIGRATIONS, 1, rename)
+    old = TWINS.replace("simulate", "trials")
+    assert list(run(old)) == ["simulate-1"]
+    with pytest.raises(v.InputError, match="'trials'"):
+        run("format_version = 2\n" + old)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        (FILE + "[[falsify]]\n" + ASKED + TWINS, 0, "Saved"),
+        (SMALL + '[[falsify_by]]\nby = "region"\nmargin = 0.5\n' + ASKED, 1, "pass: falsify_by-1."),
+        (SMALL + "margin = 0.5\n[[falsify]]\n" + ASKED, 1, "pass: hypotheses."),
+        (TWINS, 1, "no analysis of the plan gives a verdict"),
+    ],
+)
+def test_the_gate_needs_every_verdict_to_be_a_clean_pass(
+    run, tmp_path, monkeypatch, text, status, message
+):
+    monkeypatch.setattr(plans.reports, "report", lambda results, path: path)
+    (tmp_path / "plan.toml").write_text(text)
+    done = CliRunner().invoke(app, ["run", str(tmp_path / "plan.toml"), "--require-discriminant"])
+    assert done.exit_code == status
+    assert message in done.stderr
+
+
+def test_an_interrupted_rerun_leaves_no_old_file_beside_a_new_one(run, tmp_path, monkeypatch):
+    def interrupt_the_second_file(descriptor):
+        if any((tmp_path / "plan-results").glob("*.json")):
+            raise KeyboardInterrupt
+
+    run(TWINS * 3 + '[output]\nreport = "r.md"')
+    monkeypatch.setattr(os, "fsync", interrupt_the_second_file)
+    with pytest.raises(KeyboardInterrupt):
+        run("seed = 1\n" + TWINS * 2 + '[output]\nreport = "r.md"')
+    (left,) = (file for file in (tmp_path / "plan-results").rglob("*") if file.is_file())
+    assert v.load(left).settings["seed"] == 1

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from validity.cli.runner import app
+from validity.cli.status import reserving_status_one
 from validity.version import __version__
 
 # Importing a module registers its commands, and this is their order in the help.
@@ -17,7 +18,7 @@ for _module in ("demo", "falsifying", "auditing", "simulating", "plans"):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"validity {__version__}")
+        print(f"validity {__version__}", flush=True)
         raise typer.Exit
 
 
@@ -33,4 +34,5 @@ def _validity(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="validity")
+    with reserving_status_one():
+        app(prog_name="validity")

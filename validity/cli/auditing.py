@@ -23,8 +23,8 @@ def baseline_metrics(
     bar: Annotated[float | None, Option(help="Test whether each AUC is below this.")] = None,
 ) -> None:
     """Give AUC, average precision, MSE, TNR and PPV for each outcome, with intervals."""
-    own = given(score=score, outcomes=outcome, top=top, bar=bar)
-    analyse(v.baseline_metrics, file, reading, output, design, **own)
+    arguments = given(score=score, outcomes=outcome, top=top, bar=bar)
+    analyse(v.baseline_metrics, file, reading, output, design, **arguments)
 
 
 @command
@@ -50,6 +50,8 @@ def disparate_impact(
     bins: Annotated[int | None, Option(help="The most bins of the score.")] = None,
 ) -> None:
     """Compare error rates, calibration and expected penalties between groups."""
-    own = given(score=score, outcome=outcome, group=group, threshold=threshold, penalty=penalty)
-    own |= given(reference=reference, by=by, by_cuts=by_cut, bins=bins)
-    analyse(v.disparate_impact, file, reading, output, design, **own)
+    arguments = given(
+        score=score, outcome=outcome, group=group, threshold=threshold, penalty=penalty
+    )
+    arguments |= given(reference=reference, by=by, by_cuts=by_cut, bins=bins)
+    analyse(v.disparate_impact, file, reading, output, design, **arguments)

@@ -6,6 +6,7 @@ from typing import Any
 import validity as v
 from validity.cli.options import Json, Output, Report
 from validity.cli.runner import as_json, check, command
+from validity.cli.status import show
 from validity.results.base import Result
 from validity.results.display import wrap
 
@@ -42,11 +43,11 @@ def demo(report: Report = None, json: Json = False) -> None:
     data, results = v.datasets.rand(), {}
     for name, (introduction, function, score) in _STEPS.items():
         if not json:
-            print(wrap(introduction, "# ", "# "), end="\n\n", flush=True)
+            show(wrap(introduction, "# ", "# "), end="\n\n")
         results[name] = function(data, score=score, **_QUESTION)
         if not json:
-            print(results[name], end="\n\n", flush=True)
+            show(results[name], end="\n\n")
     if json:
-        print(as_json({name: result.to_dict() for name, result in results.items()}))
+        show(as_json({name: result.to_dict() for name, result in results.items()}))
     if report is not None:
         v.report(list(results.values()), report)

@@ -71,9 +71,11 @@ def falsify_family(
     gate: Gate = False,
 ) -> None:
     """Test several impermissible outcomes or scores, and correct for their number."""
-    own = given(score=score, permissible=permissible, impermissible=impermissible)
-    own["correction"] = correction
-    analyse(v.falsify_family, file, reading, output, method, scoring, design, gate=gate, **own)
+    arguments = given(score=score, permissible=permissible, impermissible=impermissible)
+    arguments["correction"] = correction
+    analyse(
+        v.falsify_family, file, reading, output, method, scoring, design, gate=gate, **arguments
+    )
 
 
 @command
@@ -124,8 +126,10 @@ def compare_scores(
     gate: Gate = False,
 ) -> None:
     """Test whether a second score is more discriminant than a first."""
-    own = given(scores=score, permissible=permissible, impermissible=impermissible)
-    analyse(v.compare_scores, file, reading, output, method, scoring, design, gate=gate, **own)
+    arguments = given(scores=score, permissible=permissible, impermissible=impermissible)
+    analyse(
+        v.compare_scores, file, reading, output, method, scoring, design, gate=gate, **arguments
+    )
 
 
 @command
@@ -140,8 +144,8 @@ def negative_control(
     output: Output,
 ) -> None:
     """Treat each permissible proxy as impermissible, against each other one."""
-    own = given(score=score, permissible=permissible)
-    analyse(v.negative_control, file, reading, output, method, scoring, design, **own)
+    arguments = given(score=score, permissible=permissible)
+    analyse(v.negative_control, file, reading, output, method, scoring, design, **arguments)
 
 
 @command
@@ -203,5 +207,5 @@ def selection_sensitivity(
     ratio: Annotated[list[float] | None, Option(help="A ratio to tabulate. Repeat it.")] = None,
 ) -> None:
     """Find how much worse the unseen rows' loss must be to overturn a pass."""
-    groups, own = (question, method, scoring, design), given(outcome=outcome, ratios=ratio)
-    analyse(v.selection_sensitivity, file, reading, output, *groups, **own)
+    groups, arguments = (question, method, scoring, design), given(outcome=outcome, ratios=ratio)
+    analyse(v.selection_sensitivity, file, reading, output, *groups, **arguments)

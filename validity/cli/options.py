@@ -1,7 +1,7 @@
 """The options that commands share, in groups. An option that is not given is `None`."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,27 +32,28 @@ def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def value_of(text: str) -> Any:
+def value_of(text: str) -> object:
     """A number, a boolean, a list or a table as TOML writes it, or else the text itself."""
+    spelt = f"0{text}" if text.startswith(".") else text
     try:
-        return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+        return tomllib.loads(f"value = {spelt}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         return text
 
 
 def pairs(option: str, texts: Iterable[str], at_last: bool = False) -> dict[str, str]:
-    found: dict[str, str] = {}
+    values: dict[str, str] = {}
     for text in texts:
         key, sign, value = map(str.strip, text.rpartition("=") if at_last else text.partition("="))
         if not (key and sign and value):
             raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
-        if key in found:
+        if key in values:
             raise InputError(f"{option} names {key!r} twice. Give it once.")
-        found[key] = value
-    return found
+        values[key] = value
+    return values
 
 
-def _in(panel: str) -> Any:
+def _in(panel: str) -> Callable[..., object]:
     return lambda text, *names: Option(*names, help=text, rich_help_panel=panel, show_default=False)
 
 

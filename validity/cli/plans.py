@@ -1,20 +1,20 @@
 """The commands for plans and saved results."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from validity.atomic import write_whole
+from validity.cli import status
 from validity.cli.options import Gate, Json, Output, Reading, Report
-from validity.cli.runner import as_json, check, command, deliver, require_clean_pass
+from validity.cli.runner import as_json, check, command, deliver
 from validity.errors import InputError
 from validity.inputs.files import read_table
 from validity.output.storage import load
 from validity.plans import execute_plan
 from validity.plans.template import template
-from validity.results.summary import printable
+from validity.results.summary import joined, printable
 
 
 @command
@@ -31,7 +31,7 @@ def init(
     if plan.exists():
         raise InputError(f"{str(plan)!r} exists already. Move it, or name a new PLAN.toml.")
     write_whole(plan, text.encode(errors="replace"))
-    print(printable(f"Wrote {plan}. Fill it in, then give it to validity run."))
+    status.show(printable(f"Wrote {plan}. Fill it in, then give it to validity run."))
 
 
 @command
@@ -46,15 +46,19 @@ def run(
 ) -> None:
     """Run a pre-specified plan, and write its results and report."""
     results, folder, report = execute_plan(plan, folder, report)
+    # A hypothesis that is tested alone is uncorrected, so its family speaks for it.
+    quoted = {name: r for name, r in results.items() if not name.startswith("hypothesis-")}
     if json:
-        print(as_json({name: result.to_dict() for name, result in results.items()}))
+        status.show(as_json({name: result.to_dict() for name, result in results.items()}))
     else:
-        print(
-            *(r for name, r in results.items() if not name.startswith("hypothesis-")), sep="\n\n\n"
-        )
-    print(printable(f"Saved the results in {folder}, and the report as {report}."), file=sys.stderr)
+        status.show("\n\n\n".join(map(str, quoted.values())))
+    status.tell(printable(f"Saved the results in {folder}, and the report as {report}."))
     if gate:
-        require_clean_pass(results.get("hypotheses"))
+        passes = {name: r.clean_pass for name, r in quoted.items() if hasattr(r, "clean_pass")}
+        if not passes or not all(passes.values()):
+            failed = joined(name for name, clean in passes.items() if not clean)
+            status.tell(f"Not a clean pass: {failed or 'no analysis of the plan gives a verdict'}.")
+            raise status.NotACleanPass
 
 
 @command

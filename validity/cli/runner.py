@@ -9,16 +9,17 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import typer
 from typer.core import TyperCommand
 
 from validity.cli.options import Output, Reading
+from validity.cli.status import BAD_INPUT, NotACleanPass, show, tell
 from validity.errors import InputError
 from validity.output.reports import report, writer_for
 from validity.output.storage import save
-from validity.plans.source import read_for, refuse_overwriting
+from validity.plans.source import columns_named, read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.results.summary import printable
 
@@ -31,6 +32,12 @@ app = typer.Typer(
 )
 
 
+class Group(Protocol):
+    """Options that several commands share."""
+
+    def arguments(self) -> dict[str, Any]: ...
+
+
 class _EachOptionOnce(TyperCommand):
     """By default the last of a repeated option wins, which would drop an outcome unseen."""
 
@@ -38,8 +45,10 @@ class _EachOptionOnce(TyperCommand):
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for option, count in Counter(given).items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                several = " To test several, use falsify-family." * (option.name == "impermissible")
-                ctx.fail(f"{option.opts[0]} is given {count} times, and takes one value.{several}")
+                message = f"{option.opts[0]} is given {count} times, and takes one value."
+                if option.name == "impermissible":
+                    message += " To test several, use falsify-family."
+                ctx.fail(message)
         return super().parse_args(ctx, args)
 
 
@@ -53,13 +62,13 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     flat = [q for p in parameters for q in (members[p.name].values() if p.name in groups else [p])]
 
     @functools.wraps(function)
-    def run(**values: Any) -> None:
+    def run(**values: object) -> None:
         built = {name: groups[name](**{k: values.pop(k) for k in members[name]}) for name in groups}
         try:
             function(**values, **built)
         except InputError as error:
-            print(f"Error: {printable(error)}", file=sys.stderr)
-            raise typer.Exit(2) from None
+            tell(f"Error: {printable(error)}")
+            raise typer.Exit(BAD_INPUT) from None
 
     run.__annotations__ = {p.name: p.annotation for p in flat}
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
@@ -72,21 +81,21 @@ def analyse(
     file: Path,
     reading: Reading,
     output: Output,
-    *groups: Any,
+    *groups: Group,
     gate: bool = False,
-    **arguments: Any,
+    **arguments: object,
 ) -> None:
     """Call the function on the file, with these arguments and those of the groups."""
     arguments = merged(*groups) | arguments
     check(output, file)
-    data, stamp = read_for(file, [arguments], reading.arguments())
+    data, stamp = read_for(file, columns_named(arguments), reading.arguments())
     result = stamped(function(data, **arguments), stamp)
     deliver(result, output)
-    if gate:
-        require_clean_pass(result)
+    if gate and not getattr(result, "clean_pass", False):
+        raise NotACleanPass
 
 
-def merged(*groups: Any) -> dict[str, Any]:
+def merged(*groups: Group) -> dict[str, Any]:
     return {key: value for group in groups for key, value in group.arguments().items()}
 
 
@@ -111,13 +120,8 @@ def deliver(result: Result, output: Output) -> None:
         if output.report is not None:
             report(result, output.report)
     finally:
-        print(as_json(result.to_dict()) if output.json else result)
+        show(as_json(result.to_dict()) if output.json else result)
 
 
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     return json.dumps(value, indent=2, allow_nan=False)
-
-
-def require_clean_pass(result: Result | None) -> None:
-    if not getattr(result, "clean_pass", False):
-        raise typer.Exit(1)

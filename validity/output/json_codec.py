@@ -8,44 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from validity.audit.baseline import BaselineMetrics
-from validity.audit.disparity_result import DisparateImpact
-from validity.audit.distributions import GroupCalibration
-from validity.audit.rates import Tradeoff
 from validity.errors import InputError
 from validity.falsification.judgement import Verdict
-from validity.falsification.result import FalsificationResult
-from validity.inference.draws import Draws
-from validity.inference.method import Evidence
-from validity.results.base import PER_ROW
-from validity.results.caution import Caution
-from validity.studies.by_group import StrataResult
-from validity.studies.family import FamilyResult
-from validity.studies.method_comparison import MethodComparison
-from validity.studies.multiverse import MultiverseResult
-from validity.studies.negative_control import NegativeControl
-from validity.studies.score_comparison import ScoreComparison
-from validity.studies.simulation.error_rates import SimulationResult
-from validity.studies.simulation.power import PowerResult
-from validity.studies.tipping import SelectionSensitivity, TippingPoint
+from validity.output.records import Records, descendants, records_in
+from validity.results.base import PER_ROW, Result
+from validity.results.study import STUDIES, VALUE_TAGS, full_name, study_named, study_names
 
-RESULTS = (
-    *(FalsificationResult, FamilyResult, StrataResult, MethodComparison, ScoreComparison),
-    *(NegativeControl, MultiverseResult, TippingPoint, SelectionSensitivity),
-    *(SimulationResult, PowerResult, BaselineMetrics, DisparateImpact),
-)
-# Loading builds only these. Their tags and their fields' names are part of the stored format.
-_RECORDS: dict[str, Any] = {result.kind: result for result in RESULTS} | {
-    "evidence": Evidence,
-    "draws": Draws,
-    "caution": Caution,
-    "tradeoff": Tradeoff,
-    "group_calibration": GroupCalibration,
-}
 _NUMBERS = "biuf"
 
 
-def tagged(value: Any, rows: bool = False) -> Any:
+def tagged(value: object, rows: bool = False, records: Records | None = None) -> Any:
+    """`records` are the dataclasses that the enclosing result may hold."""
     if isinstance(value, Verdict):
         return {"$": "verdict", "value": value.value}
     if isinstance(value, np.generic):
@@ -55,27 +28,43 @@ def tagged(value: Any, rows: bool = False) -> Any:
     if value is None or isinstance(value, int | float | str):
         return value
     if isinstance(value, list):
-        return [tagged(item) for item in value]
+        return [tagged(item, rows, records) for item in value]
     if isinstance(value, tuple):
-        return {"$": "tuple", "items": tagged(list(value))}
+        return {"$": "tuple", "items": tagged(list(value), rows, records)}
     if isinstance(value, dict):
-        if all(isinstance(key, str) and key != "$" for key in value):
-            return {key: tagged(item) for key, item in value.items()}
-        return {"$": "dict", "items": tagged([list(pair) for pair in value.items()])}
+        if all(isinstance(key, str) and key not in ("$", "$class") for key in value):
+            return {key: tagged(item, rows, records) for key, item in value.items()}
+        return {"$": "dict", "items": tagged(list(map(list, value.items())), rows, records)}
     if isinstance(value, np.ndarray):
         return _array(value)
     if isinstance(value, pd.Series):
         return _table(value.to_frame(name=value.name)) | {"$": "series"}
     if isinstance(value, pd.DataFrame):
         return _table(value)
-    for tag, record in _RECORDS.items():
-        if isinstance(value, record):
-            kept = [f.name for f in fields(record) if rows or f.metadata != PER_ROW]
-            return {"$": tag} | {name: tagged(getattr(value, name)) for name in kept}
-    raise InputError(
-        f"The result holds a {type(value).__name__}, which cannot be saved. A method's details and "
-        "the data's index may hold numbers, text, lists, dicts, arrays and DataFrames."
-    )
+    if isinstance(value, Result):
+        results = {name: study.result for name, study in STUDIES.items()}
+        return _record(value, rows, results, records_in(type(value)))
+    records = records or records_in(Result)
+    return _record(value, rows, records, records)
+
+
+def _record(value: Any, rows: bool, known: Records, records: Records) -> dict[str, Any]:
+    """The fields, under the tag of the nearest known class. A subclass adds its own name."""
+    name, tags = full_name(type(value)), {full_name(known[tag]): tag for tag in known}
+    nearest = next((base for base in map(full_name, type(value).__mro__) if base in tags), None)
+    if nearest is None:
+        raise InputError(
+            f"Cannot save the type {type(value).__name__}. A result's function must be marked with "
+            "@validity.study. Its fields, a method's details and the data's index may hold "
+            "numbers, text, lists, dicts, arrays and DataFrames."
+        )
+    kept = [field.name for field in fields(value) if rows or field.metadata != PER_ROW]
+    declared = {*(field.name for field in fields(value)), *dir(type(value))}
+    attributes = [key for key in getattr(value, "__dict__", ()) if key not in declared]
+    tag = {"$": tags[nearest]}
+    if nearest != name or attributes:
+        tag["$class"] = name
+    return tag | {key: tagged(getattr(value, key), rows, records) for key in kept + attributes}
 
 
 def _array(values: np.ndarray) -> dict[str, Any]:
@@ -96,22 +85,22 @@ def _table(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _column(column: Any) -> dict[str, Any]:
+def _column(column: pd.Series | pd.Index) -> dict[str, Any]:
     timed = column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
     values = (column.astype(str) if timed else column).tolist()
     values = [None if x is pd.NA or (isinstance(x, float) and math.isnan(x)) else x for x in values]
     return {"name": tagged(column.name), "dtype": str(column.dtype), "values": tagged(values)}
 
 
-def untagged(value: Any) -> Any:
+def untagged(value: Any, records: Records | None = None) -> Any:
     if isinstance(value, list):
-        return [untagged(item) for item in value]
+        return [untagged(item, records) for item in value]
     if not isinstance(value, dict):
         return value
-    parts = {key: untagged(item) for key, item in value.items() if key != "$"}
+    if "$" in value and value["$"] not in VALUE_TAGS:
+        return _built(value, records or {})
+    parts = {key: untagged(item, records) for key, item in value.items() if key != "$"}
     match value.get("$"):
-        case None:
-            return parts
         case "verdict":
             return Verdict(parts["value"])
         case "float":
@@ -129,8 +118,30 @@ def untagged(value: Any) -> Any:
             return _frame(**parts)
         case "series":
             return _frame(**parts).iloc[:, 0].rename(parts["columns"][0]["name"])
-        case tag:
-            return _RECORDS[tag](**parts)
+    return parts
+
+
+def _built(stored: dict[str, Any], records: Records) -> object:
+    tag, subclass = stored["$"], stored.get("$class")
+    if tag not in records and tag not in study_names():
+        raise InputError(
+            f"It is damaged, or needs the study {tag!r}. Install or import what provides that."
+        )
+    record: Any = records.get(tag) or study_named(tag).result
+    record = next((c for c in descendants(record) if full_name(c) == subclass), record)
+    keys = [key for key in stored if key not in ("$", "$class")]
+    takes = {field.name: field.init for field in fields(record)}
+    if subclass not in (None, full_name(record)) and not takes.keys() >= set(keys):
+        raise InputError(f"It holds a {subclass}, with fields of its own. Import that class first.")
+    if issubclass(record, Result):
+        records = records_in(record)
+    parts = {key: untagged(stored[key], records) for key in keys}
+    # Only a named class has attributes that are not fields. Any other stray key is damage.
+    set_later = {key: parts.pop(key) for key in keys if not takes.get(key, subclass is None)}
+    built = record(**parts)
+    for key, part in set_later.items():
+        object.__setattr__(built, key, part)
+    return built
 
 
 def _frame(index: list[dict[str, Any]], columns: list[dict[str, Any]]) -> pd.DataFrame:

@@ -1,14 +1,23 @@
 """Saving and loading results: one JSON file, with no pickle. docs/formats.md gives the format."""
 
+import hashlib
 import json
 import os
+import warnings
 from pathlib import Path
+from typing import TypeVar, overload
 
 from validity.atomic import write_whole
-from validity.errors import InputError
+from validity.errors import InputError, reason
 from validity.output.json_codec import tagged, untagged
+from validity.output.migrations import RESULT_MIGRATIONS, Document, migrated
+from validity.output.plots import drawn
+from validity.output.records import check_fields
 from validity.results.base import Result
-from validity.version import FORMAT_VERSION, __version__
+from validity.results.plot import plots_of
+from validity.version import RESULT_FORMAT
+
+R = TypeVar("R", bound=Result)
 
 _FORMAT = "validity result"
 
@@ -23,21 +32,72 @@ def save(result: Result, path: str | os.PathLike[str], *, rows: bool = False) ->
         path: The file to write, usually ending in `.json`.
         rows: Whether to keep the per-row `differences`, with the data's index.
     """
-    if not isinstance(result, Result):
-        raise InputError(f"Only a result can be saved, not {type(result).__name__}.")
-    stored = {"format": _FORMAT, "format_version": FORMAT_VERSION, "result": tagged(result, rows)}
-    path = Path(path).expanduser()
-    write_whole(path, json.dumps(stored, allow_nan=False).encode() + b"\n")
+    content, path = encoded(result, rows), Path(path).expanduser()
+    write_whole(path, content)
     return path
 
 
-def load(path: str | os.PathLike[str]) -> Result:
+def encoded(result: Result, rows: bool = False) -> bytes:
+    if not isinstance(result, Result):
+        raise InputError(f"Only a result can be saved, not {type(result).__name__}.")
+    document = tagged(result, rows)
+    header = {"format": _FORMAT, "format_version": RESULT_FORMAT, "sha256": _digest(document)}
+    return json.dumps(header | {"result": document}, allow_nan=False).encode() + b"\n"
+
+
+@overload
+def load(path: str | os.PathLike[str]) -> Result: ...
+@overload
+def load(path: str | os.PathLike[str], *, expect: type[R]) -> R: ...
+def load(path: str | os.PathLike[str], *, expect: type[Result] = Result) -> Result:
     """Read a result that `save` wrote. Loading runs no code from the file, and needs no PyMC.
 
+    Args:
+        path: The file to read.
+        expect: The class that the result must have, which also tells an editor its fields.
+
     Raises:
-        InputError: If the file is cut off, is not a saved result, or is from a newer format.
+        InputError: If the file is damaged, is not a saved result, is from a newer format, or
+            needs a study that is not installed.
     """
+    if not isinstance(expect, type) or not issubclass(expect, Result):
+        raise InputError(f"`expect` must be a class of result, not {expect!r}.")
     path = Path(path).expanduser()
+    document, digest = read_document(path)
+    try:
+        result = untagged(document)
+        if not isinstance(result, Result):
+            raise TypeError("it holds no result")
+        if digest != _digest(document):
+            _rehearse(result)
+    except InputError as error:
+        raise InputError(f"Cannot load {path.name!r}. {error}") from error
+    except Exception as error:  # pandas, Matplotlib and each study have errors of their own.
+        raise InputError(f"{path.name!r} is damaged ({reason(error)}).") from error
+    if not isinstance(result, expect):
+        raise InputError(f"{path.name!r} holds a {type(result).__name__}, not a {expect.__name__}.")
+    return result
+
+
+def _digest(document: Document) -> str:
+    return hashlib.sha256(json.dumps(document).encode()).hexdigest()
+
+
+def _rehearse(result: Result) -> None:
+    """Use a result that may not be as it was saved, so that damage shows now and not later."""
+    from matplotlib.figure import Figure
+
+    check_fields(result)
+    repr(result)
+    with warnings.catch_warnings(action="ignore"):
+        for plot in plots_of(result).values():
+            figure = drawn(plot, result, Figure)
+            figure.set_layout_engine("none")  # The layout is slow, and reads no more of the result.
+            figure.draw_without_rendering()
+
+
+def read_document(path: Path) -> tuple[Document, str | None]:
+    """The file's result as JSON in today's format, and the digest that it was saved with."""
     try:
         stored = json.loads(path.read_bytes())
     except OSError as error:
@@ -51,17 +111,8 @@ def load(path: str | os.PathLike[str]) -> Result:
             f"{path.name!r} is not a saved result. Write one with validity.save or --save: the "
             "output of to_dict and --json cannot be loaded."
         )
+    if not isinstance(document := stored.get("result"), dict):
+        raise InputError(f"{path.name!r} is damaged: it holds no result.")
     version = stored.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{path.name!r} has the newer format version {version}, and validity {__version__} "
-            f"reads up to {FORMAT_VERSION}. Upgrade validity."
-        )
-    try:
-        result = untagged(stored["result"])
-        if not isinstance(result, Result):
-            raise TypeError("it holds no result")
-        repr(result)  # A part that is missing shows now, and not when the result is first used.
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path.name!r} is damaged ({type(error).__name__}: {error}).") from error
-    return result
+    document = migrated(document, version, RESULT_FORMAT, RESULT_MIGRATIONS, path.name)
+    return document, stored.get("sha256")

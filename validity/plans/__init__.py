@@ -1,30 +1,23 @@
 """Running a pre-specified plan. docs/plans.md gives the format."""
 
 import os
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from validity.audit.baseline import baseline_metrics
-from validity.audit.disparity import disparate_impact
 from validity.errors import InputError
 from validity.falsification.run import falsify
 from validity.inputs.table import distinct_list
 from validity.output import reports
-from validity.output.storage import load, save
-from validity.plans.plan import Arguments, Plan, read_plan
+from validity.plans.arguments import Arguments
+from validity.plans.folder import write_run
+from validity.plans.plan import Plan, read_plan
 from validity.plans.source import read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.studies.family import as_member, falsify_family
-from validity.studies.multiverse import multiverse
-
-_SAVED = re.compile(r"hypotheses|(hypothesis|audit|baseline|sweep)-\d+")
 
 
 def run_plan(
@@ -41,54 +34,54 @@ def run_plan(
         report: The report's path, in place of the one in that folder.
 
     Returns:
-        Each result by the name of its file: `"hypotheses"`, which has the plan's verdicts, and
-            any of `"hypothesis-1"`, `"audit-1"`, `"baseline-1"`, `"sweep-1"` and so on.
+        Each result by the name of its file: `"hypotheses"`, and any of `"hypothesis-1"`,
+            `"audit-1"`, `"falsify_by-1"`, `"simulate-1"` and so on.
     """
     return execute_plan(Path(path), folder, report)[0]
 
 
-def execute_plan(path: Path, folder: Any, report: Any) -> tuple[dict[str, Result], Path, Path]:
+def execute_plan(
+    path: Path, folder: str | os.PathLike[str] | None, report: str | os.PathLike[str] | None
+) -> tuple[dict[str, Result], Path, Path]:
     """The results, the folder that they were saved in, and the report."""
     plan = read_plan(path := path.expanduser())
-    folder = plan.folder if folder is None else Path(folder)
-    report = folder / plan.report if report is None else Path(report)
+    folder = plan.folder if folder is None else Path(folder).expanduser()
+    report = folder / plan.report if report is None else Path(report).expanduser()
     reports.writer_for(report)
-    refuse_overwriting([report], [path, plan.data])
-    data, stamp = read_for(plan.data, plan.analyses, plan.reading)
-    if plan.data_sha256 not in (None, stamp["data_sha256"]):
-        raise InputError(
-            f"{plan.data.name!r} is not the file that the plan names: its SHA-256 is "
-            f"{stamp['data_sha256']}. Use the original file, or change the plan's sha256."
-        )
+    inputs = [path] if plan.data is None else [path, plan.data.path]
+    refuse_overwriting([report, *(folder / f"{name}.json" for name in plan.calls)], inputs)
+    data, stamp = _read_data(plan)
     source = stamp | plan.stamp
     results = {name: replace(result, source=source) for name, result in _results(plan, data)}
     files = {folder / f"{name}.json": result for name, result in results.items()}
-    refuse_overwriting(files, [path, plan.data])
-    for file, result in files.items():
-        save(result, file)
-    _remove_outdated(folder, set(files), path.name)
-    return results, folder, reports.report(list(results.values()), report)
+    refuse_overwriting(files, inputs)
+    write_run(files, folder, report, path.name)
+    return results, folder, report
 
 
-def _remove_outdated(folder: Path, written: set[Path], plan: str) -> None:
-    """Remove this plan's earlier results that it no longer has, or they would pass for current."""
-    for file in set(folder.glob("*.json")) - written:
-        with suppress(InputError):
-            if _SAVED.fullmatch(file.stem) and load(file).source.get("plan") == plan:
-                file.unlink()
+def _read_data(plan: Plan) -> tuple[pd.DataFrame | None, dict[str, str]]:
+    if plan.data is None:
+        return None, {}
+    needs = [call.columns() for call in plan.calls.values() if call.data_parameter]
+    columns = [column for need in needs for column in need or ()] if all(needs) else None
+    data, stamp = read_for(plan.data.path, columns, plan.data.reading)
+    if plan.data.sha256 not in (None, stamp["data_sha256"]):
+        raise InputError(
+            f"{plan.data.path.name!r} is not the file that the plan names: its SHA-256 is "
+            f"{stamp['data_sha256']}. Use the original file, or change the plan's sha256."
+        )
+    return data, stamp
 
 
-def _results(plan: Plan, data: pd.DataFrame) -> Iterator[tuple[str, Result]]:
-    if plan.hypotheses is not None:
-        yield from _hypotheses(plan.hypotheses, data)
-    others: list[tuple[str, Any, list[Arguments]]] = [
-        ("audit", disparate_impact, plan.audits),
-        ("baseline", baseline_metrics, plan.baselines),
-        ("sweep", multiverse, plan.sweeps),
-    ]
-    for name, function, calls in others:
-        for number, arguments in enumerate(calls, 1):
-            yield f"{name}-{number}", function(data, **arguments)
+def _results(plan: Plan, data: pd.DataFrame | None) -> Iterator[tuple[str, Result]]:
+    for name, call in plan.calls.items():
+        try:
+            if name == "hypotheses":
+                yield from _hypotheses(call.arguments, data)
+            else:
+                yield name, call.run(data)
+        except InputError as error:
+            raise InputError(f"In {name}: {error}") from error
 
 
 def _hypotheses(arguments: Arguments, data: pd.DataFrame) -> Iterator[tuple[str, Result]]:
@@ -99,5 +92,5 @@ def _hypotheses(arguments: Arguments, data: pd.DataFrame) -> Iterator[tuple[str,
         return
     yield "hypotheses", (family := falsify_family(data, **arguments))
     for position, (score, outcome) in enumerate(product(scores, tested)):
-        own = {"score": score, "impermissible": outcome} | shared
-        yield f"hypothesis-{position + 1}", as_member(family, position, data, own)
+        question = {"score": score, "impermissible": outcome} | shared
+        yield f"hypothesis-{position + 1}", as_member(family, position, data, question)

@@ -6,15 +6,18 @@ from typing import Any
 
 from validity.errors import InputError, listing, one_of
 from validity.inference.registry import METHODS, resolve_method
+from validity.inputs.table import as_list
 from validity.scoring.losses import resolve_loss
 from validity.scoring.splits import CrossFit, Holdout
 
+Arguments = dict[str, Any]
 
-def options_of(part: Any) -> list[str]:
+
+def options_of(part: object) -> list[str]:
     return [f.name for f in fields(part) if f.init] if is_dataclass(part) else []
 
 
-def _with_options(what: str, resolve: Callable[[Any], Any], words: Any) -> Any:
+def _with_options(what: str, resolve: Callable[[Any], Any], words: object) -> object:
     """A name as it is, or `{"name": ..., option: value}` as an object."""
     if not isinstance(words, Mapping):
         return words
@@ -34,11 +37,18 @@ def _with_options(what: str, resolve: Callable[[Any], Any], words: Any) -> Any:
     return replace(part, **options)
 
 
-def method_from(words: Any) -> Any:
+def method_from(words: object) -> object:
     return _with_options("method", resolve_method, words)
 
 
-def _split_from(words: Any) -> Any:
+def _methods_from(words: object) -> object:
+    """One method, a list of them, or a table of them by label."""
+    if isinstance(words, Mapping) and "name" not in words:
+        return {label: method_from(method) for label, method in words.items()}
+    return [method_from(method) for method in as_list(words)]
+
+
+def _split_from(words: object) -> object:
     if not isinstance(words, Mapping):
         return words
     for key in words:
@@ -50,15 +60,16 @@ def _split_from(words: Any) -> Any:
     return Holdout(**words)
 
 
-_READERS: dict[str, Callable[[Any], Any]] = {
+_READERS: dict[str, Callable[[object], object]] = {
     "method": method_from,
+    "methods": _methods_from,
     "loss": lambda words: _with_options("loss", resolve_loss, words),
     "split": _split_from,
 }
 
 
-def arguments_from(words: Mapping[str, Any]) -> dict[str, Any]:
-    def read(key: str, value: Any) -> Any:
+def arguments_from(words: Mapping[str, Any]) -> Arguments:
+    def read(key: str, value: object) -> object:
         return _READERS[key](value) if key in _READERS else value
 
     arguments = {key: read(key, value) for key, value in words.items()}
@@ -74,19 +85,19 @@ def tuned_methods(names: list[str] | None, options: Mapping[str, Any]) -> Any:
     """Several methods, or all for `None`, each with those of the options that it takes."""
     if not options:
         return names
-    found = {
+    methods = {
         name: resolve_method(name) if names else _or_name(name) for name in names or METHODS.names()
     }
     for option in options:
-        if not any(option in options_of(method) for method in found.values()):
-            raise InputError(f"None of the methods {listing(found)} has the option {option!r}.")
+        if not any(option in options_of(method) for method in methods.values()):
+            raise InputError(f"None of the methods {listing(methods)} has the option {option!r}.")
     return {
         name: method_from({"name": name} | {k: options[k] for k in options_of(m) if k in options})
-        for name, m in found.items()
+        for name, m in methods.items()
     }
 
 
-def _or_name(name: str) -> Any:
+def _or_name(name: str) -> object:
     """A broken plug-in stays a name, so that a comparison lists it as skipped and goes on."""
     try:
         return resolve_method(name)

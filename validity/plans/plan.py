@@ -1,84 +1,103 @@
 """A plan's TOML file, read and checked before anything runs."""
 
 import hashlib
-import inspect
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from validity.audit.baseline import baseline_metrics
-from validity.audit.disparity import disparate_impact
-from validity.errors import InputError, listing, one_of, whole_number
-from validity.falsification.analysis import DEFAULTS, analysis_of
+from validity.errors import InputError
+from validity.falsification.analysis import analysis_of
 from validity.inputs.files import read_table
 from validity.inputs.table import as_list
-from validity.plans.arguments import arguments_from
-from validity.studies.corrections import CORRECTIONS
-from validity.studies.multiverse import checked_grid
-from validity.version import FORMAT_VERSION, __version__
+from validity.output.migrations import Document, Migrations, migrated
+from validity.plans.arguments import Arguments
+from validity.plans.calls import SHARED, Call, checked_call, checked_keys, parameters_of
+from validity.results.study import PLAN_WORDS, study_named, study_names
+from validity.version import PLAN_FORMAT
 
-Arguments = dict[str, Any]
+MIGRATIONS: Migrations = {}
 
-_SHARED = ("alpha", "seed")
-_QUESTION = ("score", "permissible", "impermissible")
-_OPTIONS = [key for key in DEFAULTS if key not in _SHARED]
-_TABLES = ("data", "hypotheses", "audit", "baseline", "sweep", "output")
+# Tables that are not named after the study that they run.
+SHORT_NAMES = {"audit": "disparate_impact", "baseline": "baseline_metrics", "sweep": "multiverse"}
 _LONGEST = 1_000_000
 
 
 @dataclass(frozen=True)
+class DataFile:
+    path: Path
+    sha256: str | None
+    reading: Arguments
+
+
+@dataclass(frozen=True)
 class Plan:
-    """Each analysis is its function's arguments. Paths are resolved from the plan's own folder."""
+    """`calls` go by their results' names. Paths are resolved from the plan's own folder."""
 
     stamp: dict[str, str]
-    data: Path
-    data_sha256: str | None
-    reading: Arguments
-    hypotheses: Arguments | None
-    audits: list[Arguments]
-    baselines: list[Arguments]
-    sweeps: list[Arguments]
+    data: DataFile | None
+    calls: dict[str, Call]
     folder: Path
     report: str
-
-    @property
-    def analyses(self) -> list[Arguments]:
-        return [*filter(None, [self.hypotheses]), *self.audits, *self.baselines, *self.sweeps]
 
 
 def read_plan(path: Path) -> Plan:
     content, words = _parsed(path)
-    _keys(words, "the plan", ["format_version", *_SHARED, *_TABLES], required=["data"])
-    if whole_number("format_version", words.get("format_version", 1), 1, 10**9) > FORMAT_VERSION:
-        raise InputError(
-            f"The plan has a newer format than validity {__version__} reads. Upgrade it."
-        )
-    shared = {key: words[key] for key in _SHARED if key in words}
-    alpha = {"alpha": analysis_of(shared).alpha}
-    reading = [key for key in _keywords(read_table) if key != "columns"]
-    data = _keys(words["data"], "[data]", ["path", "sha256", *reading], required=["path"])
-    output = _keys(words.get("output", {}), "[output]", ["folder", "report"])
-    hypotheses = _hypotheses(words["hypotheses"], shared) if "hypotheses" in words else None
-    plan = Plan(
+    words = migrated(words, words.get("format_version", 1), PLAN_FORMAT, MIGRATIONS, path.name)
+    checked_keys(words, "the plan", [*PLAN_WORDS, *study_names()])
+    output = checked_keys(words.get("output", {}), "[output]", ["folder", "report"])
+    calls = dict(_calls(words))
+    if not calls:
+        raise InputError("The plan has no analysis. Add [hypotheses], [[audit]] or another.")
+    for call in calls.values():
+        if call.study.built_in and "resume" in call.arguments:
+            call.arguments["resume"] = _path(path, _text(call.arguments, "resume"))
+    readers = [name for name, call in calls.items() if call.data_parameter]
+    if readers and "data" not in words:
+        raise InputError(f"In the plan, 'data' must be given: {readers[0]} needs a [data] table.")
+    if "data" in words and not readers:
+        raise InputError("No analysis of the plan reads [data]. Remove that table.")
+    return Plan(
         stamp={"plan": path.name, "plan_sha256": hashlib.sha256(content).hexdigest()},
-        data=path.parent / Path(_text(data, "path", "")).expanduser(),
-        data_sha256=_text(data, "sha256", "").lower() or None,
-        reading={key: data[key] for key in reading if key in data},
-        hypotheses=hypotheses,
-        audits=[alpha | own for own in _calls(words, "audit", disparate_impact)],
-        baselines=[alpha | own for own in _calls(words, "baseline", baseline_metrics)],
-        sweeps=[_sweep(own, hypotheses, shared) for own in as_list(words.get("sweep", []))],
-        folder=path.parent / Path(_text(output, "folder", f"{path.stem}-results")).expanduser(),
+        data=_data_file(words["data"], path) if readers else None,
+        calls=calls,
+        folder=_path(path, _text(output, "folder", f"{path.stem}-results")),
         report=_text(output, "report", "report.html"),
     )
-    if not plan.analyses:
-        raise InputError("The plan has no analysis. Add [hypotheses], [[audit]] or [[baseline]].")
-    return plan
 
 
-def _parsed(path: Path) -> tuple[bytes, dict[str, Any]]:
+def _calls(words: Document) -> Iterator[tuple[str, Call]]:
+    shared = {key: words[key] for key in SHARED if key in words}
+    analysis_of(shared)
+    first_hypothesis: Arguments = {}
+    if "hypotheses" in words:
+        call = checked_call(
+            study_named("falsify_family"), words["hypotheses"], "[hypotheses]", shared
+        )
+        yield "hypotheses", call
+        first_hypothesis = call.arguments | {
+            key: next(iter(as_list(call.arguments[key])), None)
+            for key in ("score", "impermissible")
+        }
+    for name in [*SHORT_NAMES, *(key for key in words if key not in PLAN_WORDS)]:
+        study = study_named(SHORT_NAMES.get(name, name))
+        inherited = shared | first_hypothesis if name == "sweep" else shared
+        for number, table in enumerate(as_list(words.get(name, [])), 1):
+            where = f"[[{name}]]" if number == 1 else f"[[{name}]] number {number}"
+            yield f"{name}-{number}", checked_call(study, table, where, inherited)
+
+
+def _data_file(table: object, plan: Path) -> DataFile:
+    reading = [key for key in parameters_of(read_table) if key not in ("path", "columns")]
+    words = checked_keys(table, "[data]", ["path", "sha256", *reading], required=["path"])
+    return DataFile(
+        _path(plan, _text(words, "path")),
+        _text(words, "sha256").lower() or None,
+        {key: words[key] for key in reading if key in words},
+    )
+
+
+def _parsed(path: Path) -> tuple[bytes, Document]:
     try:
         with path.open("rb") as file:
             content = file.read(_LONGEST + 1)
@@ -97,57 +116,11 @@ def _parsed(path: Path) -> tuple[bytes, dict[str, Any]]:
         ) from error
 
 
-def _keywords(function: Callable[..., Any]) -> dict[str, bool]:
-    """The function's keyword arguments, and whether each is required."""
-    parameters = inspect.signature(function).parameters.values()
-    return {p.name: p.default is p.empty for p in parameters if p.kind is p.KEYWORD_ONLY}
-
-
-def _keys(table: Any, where: str, known: list[str], required: Iterable[str] = ()) -> Arguments:
-    if not isinstance(table, dict):
-        raise InputError(f"{where} must be one table of keys and values.")
-    for key in table:
-        if key in _SHARED and key not in known:
-            raise InputError(
-                f"{key!r} is in {where}. It belongs at the top, above the first table."
-            )
-        one_of(f"key in {where}:", key, known)
-    if lacking := [key for key in required if key not in table]:
-        raise InputError(f"In {where}, {listing(lacking)} must be given.")
-    return table
-
-
-def _text(table: Arguments, key: str, default: str) -> str:
+def _text(table: Arguments, key: str, default: str = "") -> str:
     if not isinstance(value := table.get(key, default), str) or "\0" in value:
         raise InputError(f"The plan's {key!r} must be text in quotes, not {value!r}.")
     return value
 
 
-def _calls(words: Arguments, name: str, function: Callable[..., Any]) -> list[Arguments]:
-    keywords = _keywords(function)
-    known = [key for key in keywords if key not in _SHARED]
-    required = [key for key in known if keywords[key]]
-    return [_keys(own, f"[[{name}]]", known, required) for own in as_list(words.get(name, []))]
-
-
-def _checked_options(arguments: Arguments) -> Arguments:
-    analysis_of({key: value for key, value in arguments.items() if key in DEFAULTS})
-    return arguments
-
-
-def _hypotheses(words: Any, shared: Arguments) -> Arguments:
-    _keys(words, "[hypotheses]", [*_QUESTION, "correction", *_OPTIONS], required=_QUESTION)
-    one_of("correction", words.get("correction", "holm"), CORRECTIONS)
-    return _checked_options(shared | arguments_from(words))
-
-
-def _sweep(words: Any, hypotheses: Arguments | None, shared: Arguments) -> Arguments:
-    """A sweep starts from the first hypothesis, and overrides what it names."""
-    known = [*_QUESTION, "vary", *_OPTIONS]
-    own = arguments_from(_keys(words, "[[sweep]]", known, () if hypotheses else _QUESTION))
-    first = {key: value for key, value in (hypotheses or {}).items() if key != "correction"}
-    for key in {"score", "impermissible"} & set(first):
-        first[key] = next(iter(as_list(first[key])), None)
-    if "vary" in own:
-        checked_grid(own["vary"])
-    return _checked_options(shared | first | own)
+def _path(plan: Path, text: str) -> Path:
+    return plan.parent / Path(text).expanduser()

@@ -13,15 +13,18 @@ from validity.inputs.files import read_table
 from validity.inputs.table import as_list
 
 
+def columns_named(arguments: Mapping[str, Any]) -> list[Any]:
+    """The columns, rules and outcomes that the arguments of one of the library's studies name."""
+    specs = specs_named(arguments)
+    for key, values in (arguments.get("vary") or {}).items():
+        specs += [spec for value in as_list(values) for spec in specs_named({key: value})]
+    return specs
+
+
 def read_for(
-    path: Path, analyses: Iterable[Mapping[str, Any]], reading: Mapping[str, Any]
+    path: Path, columns: list[Any] | None, reading: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    specs = []
-    for arguments in analyses:
-        specs += specs_named(arguments)
-        for key, values in (arguments.get("vary") or {}).items():
-            specs += [spec for value in as_list(values) for spec in specs_named({key: value})]
-    table = read_table(path, columns=specs, **reading)
+    table = read_table(path, columns=columns, **reading)
     with path.expanduser().open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return table, {"data": path.name, "data_sha256": digest}

@@ -3,10 +3,9 @@
 import json
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from validity.results.summary import printable
-from validity.version import FORMAT_VERSION
+from validity.version import PLAN_FORMAT
 
 _TEMPLATE = """\
 # Fix this plan before you look at any result, then run it with: validity run THIS_FILE
@@ -45,6 +44,12 @@ scale = "loss"       # "skill" takes the outcomes' base rates out.
 # [[sweep]]          # The first hypothesis, under other choices.
 # vary = {{ loss = ["log", "brier"], calibration = ["platt", "spline"] }}
 
+# [[falsify_by]]     # Any other analysis, by its function's name and with its arguments.
+# by = "GROUP"
+# score = "SCORE"
+# permissible = ["WHAT_IT_SHOULD_PREDICT"]
+# impermissible = "WHAT_IT_MUST_NOT_PREDICT"
+
 # [output]
 # folder = "results"
 # report = "report.html"  # Or .md, or .tex.
@@ -52,14 +57,14 @@ scale = "loss"       # "skill" takes the outcomes' base rates out.
 _MOST_COLUMNS = 200
 
 
-def template(data: Mapping[str, Any], columns: Sequence[str] = ()) -> str:
+def template(data: Mapping[str, object], columns: Sequence[str] = ()) -> str:
     """`data` holds the keys of the [data] table."""
-    names = ", ".join(map(printable, columns[:_MOST_COLUMNS])) + ", …" * (
-        len(columns) > _MOST_COLUMNS
-    )
+    names = ", ".join(map(printable, columns[:_MOST_COLUMNS]))
+    if len(columns) > _MOST_COLUMNS:
+        names += ", …"
     lines = textwrap.wrap(f"Its columns: {names}", 96) if columns else []
     return _TEMPLATE.format(
-        version=FORMAT_VERSION,
+        version=PLAN_FORMAT,
         data="\n".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in data.items()),
         columns="".join(f"# {line}\n" for line in lines),
     )

@@ -15,7 +15,7 @@ import pandas as pd
 from validity.results.caution import Caution
 from validity.results.display import as_html, as_text
 from validity.results.summary import Summary
-from validity.version import FORMAT_VERSION, __version__
+from validity.version import DICT_FORMAT, __version__
 
 # Field metadata. PER_ROW holds the user's rows, and leaves a result only on request.
 # DRAWS is saved, but is too bulky for `to_dict`.
@@ -30,8 +30,8 @@ def version_of(package: str) -> str:
 
 def library_versions(*more: str) -> dict[str, str]:
     libraries = ("numpy", "pandas", "scipy", "statsmodels", "pingouin", "scikit-learn", *more)
-    own = {"validity": __version__, "python": platform.python_version()}
-    return own | {name: version_of(name) for name in libraries}
+    core = {"validity": __version__, "python": platform.python_version()}
+    return core | {name: version_of(name) for name in libraries}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -55,18 +55,21 @@ class Result:
     source: dict[str, str] = field(default_factory=dict)
 
     def summary(self) -> Summary:
-        raise NotImplementedError
+        """What the result says, which the terminal, notebooks and reports all display."""
+        raise NotImplementedError(f"{type(self).__name__} must define `summary`.")
 
     @property
     def _alpha(self) -> float:
-        return float(self.settings["alpha"])
+        """The level that a printed p-value never rounds across."""
+        alpha = self.settings.get("alpha")
+        return 0.05 if alpha is None else float(alpha)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready values, without per-row data or posterior draws.
 
         A table becomes a list of rows, and an undefined or infinite number becomes `None`.
         """
-        return {"kind": self.kind, "format_version": FORMAT_VERSION} | _jsonable_fields(self)
+        return {"kind": self.kind, "format_version": DICT_FORMAT} | _jsonable_fields(self)
 
     def __repr__(self) -> str:
         return as_text(self.summary(), self.cautions, self._alpha)
@@ -75,7 +78,7 @@ class Result:
         return as_html(self.summary(), self.cautions, self._alpha)
 
 
-def to_jsonable(value: Any) -> Any:
+def to_jsonable(value: object) -> Any:
     """`value` as dicts, lists, text, finite numbers, booleans and `None`."""
     if isinstance(value, Result):
         return value.to_dict()
@@ -102,7 +105,7 @@ def _jsonable_fields(record: Any) -> dict[str, Any]:
     return {name: to_jsonable(getattr(record, name)) for name in kept}
 
 
-def describe(part: Any) -> dict[str, Any]:
+def describe(part: object) -> dict[str, Any]:
     """The name and options of a method, split, loss or calibrator, for a result's settings."""
     name = getattr(part, "name", None) or getattr(part, "__name__", type(part).__name__)
     if is_dataclass(part) and not isinstance(part, type):
@@ -114,7 +117,7 @@ def describe(part: Any) -> dict[str, Any]:
     return {"name": name} | to_jsonable({k: v for k, v in simple.items() if not k.startswith("_")})
 
 
-def label_of(choice: Any) -> str:
+def label_of(choice: object) -> str:
     """A short name for an argument's value, with any options that are not the defaults."""
     if isinstance(choice, list | tuple):
         return ", ".join(map(label_of, choice))

@@ -24,7 +24,7 @@ def as_text(summary: Summary, cautions: Sequence[Caution], alpha: float) -> str:
     if cautions:
         items = [wrap(f"[{caution_label(c)}] {c.message}", "  ", "    ") for c in cautions]
         blocks.append("\n".join(["Cautions", *items]))
-    return "\n\n".join([*blocks, wrap(summary.closing)])
+    return "\n\n".join([*blocks, wrap(summary.closing)]).rstrip()
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,14 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 @dataclass(frozen=True)
 class Section:
-    """A titled table. `blank` stands for a missing value."""
+    """A titled table in a `Summary`.
+
+    Attributes:
+        title: The table's heading.
+        table: Its columns are shown, and its index is not.
+        note: A remark under the table.
+        blank: What stands for a missing value.
+    """
 
     title: str
     table: pd.DataFrame
@@ -42,7 +48,7 @@ class Section:
     def numeric(self) -> list[bool]:
         return [dtype.kind in "iuf" for dtype in self.table.dtypes]
 
-    def _cell(self, column: str, value: Any, alpha: float) -> str:
+    def _cell(self, column: str, value: object, alpha: float) -> str:
         if pd.isna(value):
             return self.blank
         if isinstance(value, bool | np.bool_):
@@ -58,7 +64,16 @@ class Section:
 
 @dataclass(frozen=True)
 class Summary:
-    """What a result says, in reading order. `methods` is a paragraph to cite, shown in reports."""
+    """What a result says, in reading order.
+
+    Attributes:
+        title: The name of the analysis.
+        headline: The finding, in one sentence.
+        lead: Sentences on what was asked and done.
+        sections: The tables.
+        methods: A paragraph to cite, shown in reports.
+        closing: The last word. The default suits a test that passes or fails.
+    """
 
     title: str
     headline: str
@@ -70,7 +85,7 @@ class Summary:
 
 def printable(label: object) -> str:
     """The label with each control character written as its escape."""
-    return _UNPRINTABLE.sub(lambda found: repr(found.group())[1:-1], str(label))
+    return _UNPRINTABLE.sub(lambda match: repr(match.group())[1:-1], str(label))
 
 
 def number(value: float) -> str:

@@ -1,24 +1,16 @@
 """A figure for every result. Each kind of plot draws on one Matplotlib axes."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
 from validity.errors import InputError, one_of
-from validity.output.plots import audits, falsification, studies
-from validity.output.plots.marks import Plot
+from validity.output.plots import audits, falsification, studies  # noqa: F401 (They add plots.)
 from validity.results.base import Result
+from validity.results.plot import Plot, R, plots_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_PLOTS = falsification.PLOTS | studies.PLOTS | audits.PLOTS
-
-
-def plots_of(result: Result) -> dict[str, Plot]:
-    """The plots that this result has the data for, the default one first."""
-    if not isinstance(result, Result):
-        raise InputError(f"Expected a result, not {type(result).__name__}.")
-    return {kind: found for kind, found in _PLOTS[result.kind].items() if found.applies(result)}
 
 
 def plot(result: Result, kind: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
@@ -30,17 +22,18 @@ def plot(result: Result, kind: str | None = None, *, ax: "Axes | None" = None) -
         ax: The axes to draw on. `None` makes a new figure. No global style is changed.
     """
     available = plots_of(result)
+    if not available:
+        raise InputError(f"This {type(result).__name__} has no plots. Its numbers are in `table`.")
     chosen = available[next(iter(available)) if kind is None else one_of("plot", kind, available)]
     if ax is None:
         from matplotlib import pyplot
 
         return drawn(chosen, result, pyplot.figure)
     chosen.draw(result, ax)
-    figure: Any = ax.get_figure(root=True)
-    return figure
+    return cast("Figure", ax.get_figure(root=True))
 
 
-def drawn(chosen: Plot, result: Result, new_figure: Any) -> "Figure":
+def drawn(chosen: Plot[R], result: R, new_figure: Callable[..., "Figure"]) -> "Figure":
     """The plot on a figure of its own, as tall as its labelled rows need."""
     figure = new_figure(figsize=(7, 3.8), layout="constrained")
     ax = figure.add_subplot()

@@ -1,15 +1,22 @@
 """The plots of the baseline metrics and of the disparate impact audit."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, cast
+
+from validity.audit.baseline import BaselineMetrics
+from validity.audit.disparity_result import DisparateImpact
 from validity.output.plots import marks
-from validity.output.plots.marks import Plot
+from validity.results.plot import Plot, add_plots
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 _NAMES = {"base_rate": "Base rate", "fpr": "FPR", "fnr": "FNR", "ppv": "PPV"}
 
 
-def _auc(result: Any, ax: Any) -> None:
+def _auc(result: BaselineMetrics, ax: Axes) -> None:
     names = {"auc": "estimate", "auc_lower": "lower", "auc_upper": "upper"}
     marks.dodged_forest(ax, result.table.rename(columns=names), "outcome", "score")
     marks.reference(ax.axvline, 0.5)
@@ -18,23 +25,23 @@ def _auc(result: Any, ax: Any) -> None:
     ax.set_xlabel(marks.interval_label("AUC", result))
 
 
-def _error_rates(result: Any, ax: Any) -> None:
+def _error_rates(result: DisparateImpact, ax: Axes) -> None:
     table = result.table.assign(rate=result.table["rate"].map(_NAMES)).dropna(subset="rate")
     marks.dodged_forest(ax, table, "rate", "group")
     ax.set(xlabel=marks.interval_label("Rate", result), xlim=(-0.02, 1.02))
 
 
-def _calibration(result: Any, ax: Any) -> None:
+def _calibration(result: DisparateImpact, ax: Axes) -> None:
     marks.curves(ax, result.calibration.table, "group", "score")
     outcome = marks.text(result.settings["outcome"], 30)
     ax.set(xlabel=marks.text(result.settings["score"]), ylabel=f"Rate of {outcome}")
 
 
-def _thresholds(result: Any, ax: Any) -> None:
+def _thresholds(result: DisparateImpact, ax: Axes) -> None:
     table = result.tradeoff.thresholds
     looks = {}
     for name, rows, look in marks.by_group(table, "group"):
-        sparse = {"markersize": 4, "markevery": max(1, len(rows) // 12)}
+        sparse: marks.Look = {"markersize": 4, "markevery": max(1, len(rows) // 12)}
         ax.plot(rows["threshold"], rows["fpr"], **look, **sparse)
         ax.plot(rows["threshold"], rows["fnr"], linestyle="--", **look, **sparse)
         looks[name] = look
@@ -43,20 +50,24 @@ def _thresholds(result: Any, ax: Any) -> None:
     ax.set(xlabel="Threshold", ylabel="FPR (solid) and FNR (dashed)")
 
 
-def _by_stratum(rate: str) -> Callable[[Any, Any], None]:
-    def draw(result: Any, ax: Any) -> None:
-        marks.dodged_forest(ax, result.strata[result.strata["rate"] == rate], "stratum", "group")
+def _by_stratum(rate: str) -> Plot[DisparateImpact]:
+    def draw(result: DisparateImpact, ax: Axes) -> None:
+        strata = cast("pd.DataFrame", result.strata)
+        marks.dodged_forest(ax, strata[strata["rate"] == rate], "stratum", "group")
         ax.set(xlabel=marks.interval_label(_NAMES[rate], result), xlim=(-0.02, 1.02))
         ax.set_ylabel(marks.text(result.settings["by"], 30))
 
-    return draw
+    caption = f"Each group's {_NAMES[rate]} within strata."
+    return Plot(draw, caption, lambda result: result.strata is not None, row_height=0.55)
 
 
-PLOTS = {
-    "baseline_metrics": {
-        "auc": Plot(_auc, "The AUC on each outcome. The dashed line is chance.", row_height=0.45)
-    },
-    "disparate_impact": {
+add_plots(
+    BaselineMetrics,
+    {"auc": Plot(_auc, "The AUC on each outcome. The dashed line is chance.", row_height=0.45)},
+)
+add_plots(
+    DisparateImpact,
+    {
         "error-rates": Plot(_error_rates, "Each group's rates.", row_height=0.7),
         "calibration": Plot(
             _calibration, "Test fairness: the outcome's rate at each score, with Wilson intervals."
@@ -64,14 +75,7 @@ PLOTS = {
         "thresholds": Plot(
             _thresholds, "Error rates at each threshold. The dotted line is the one in use."
         ),
-    }
-    | {
-        f"{rate}-by-stratum": Plot(
-            _by_stratum(rate),
-            f"Each group's {_NAMES[rate]} within strata.",
-            lambda result: result.strata is not None,
-            row_height=0.55,
-        )
-        for rate in ("fpr", "fnr")
+        "fpr-by-stratum": _by_stratum("fpr"),
+        "fnr-by-stratum": _by_stratum("fnr"),
     },
-}
+)

@@ -1,33 +1,47 @@
 """The plots of one falsification test, and of a posterior."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
+from validity.falsification.result import FalsificationResult
+from validity.inference.draws import Draws
+from validity.inference.method import Evidence
 from validity.output.plots import marks
-from validity.output.plots.marks import Plot
+from validity.results.base import Result
+from validity.results.plot import Plot, add_plots
+from validity.studies.by_group import StrataResult
+from validity.studies.score_comparison import ScoreComparison
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WithEvidence = FalsificationResult | StrataResult | ScoreComparison
 
 
-def zero_and_margin(result: Any, line: Any) -> None:
+def zero_and_margin(result: Result, line: Callable[..., object]) -> None:
     marks.reference(line, 0)
     if result.settings["margin"]:
         marks.reference(line, result.settings["margin"], dashed=False)
 
 
-def _contrasts(result: Any, ax: Any) -> None:
+def _contrasts(result: FalsificationResult, ax: Axes) -> None:
     table = result.table.assign(test=result.table["scale"] + " scale, " + result.table["method"])
     marks.dodged_forest(ax, table, "permissible", "test")
     zero_and_margin(result, ax.axvline)
     ax.set_xlabel(marks.interval_label("Contrast", result))
 
 
-def _outline(ax: Any, density: Any, edges: np.ndarray, colour: str) -> None:
+def _outline(ax: Axes, density: np.ndarray | pd.Series, edges: np.ndarray, colour: str) -> None:
     ax.stairs(density, edges, color=colour, fill=True, alpha=0.25)
     ax.stairs(density, edges, color=colour, linewidth=1.2)
 
 
-def _differences(result: Any, ax: Any) -> None:
+def _differences(result: FalsificationResult, ax: Axes) -> None:
     table = result.binned["histograms"]
     for _, rows, look in marks.by_group(table, "permissible"):
         edges = np.append(rows["left"], rows["right"].iloc[-1])
@@ -37,7 +51,7 @@ def _differences(result: Any, ax: Any) -> None:
     ax.set(xlabel=f"Difference on the {result.settings['scale']} scale", ylabel="Density of rows")
 
 
-def _ranks(result: Any, ax: Any) -> None:
+def _ranks(result: FalsificationResult, ax: Axes) -> None:
     shares = result.evidence.details["rank_shares"]
     bars = ax.bar(shares["rank"], shares["share"], color=marks.COLOURS[0])
     if len(shares) <= 10:
@@ -48,18 +62,20 @@ def _ranks(result: Any, ax: Any) -> None:
     ax.set(xlabel="Rank of the impermissible loss (1 is best predicted)", ylabel="Share of rows")
 
 
-def _calibration(result: Any, ax: Any) -> None:
+def _calibration(result: FalsificationResult, ax: Axes) -> None:
     seen = result.binned["deciles"]
     for name, rows, look in marks.by_group(seen, "outcome"):
         curve = result.binned["curves"].loc[result.binned["curves"]["outcome"] == name]
         ax.plot(curve["score"], curve["mean"], color=look["color"])
         ax.plot(rows["score"], rows["mean"], linestyle="", markersize=5, **look)
     marks.group_legend(ax, seen, "outcome")
-    standardised = " (standardised if continuous)" * ("continuous" in set(result.outcomes["kind"]))
-    ax.set(xlabel=marks.text(result.settings["score"]), ylabel=f"Mean outcome{standardised}")
+    label = "Mean outcome"
+    if "continuous" in set(result.outcomes["kind"]):
+        label += " (standardised if continuous)"
+    ax.set(xlabel=marks.text(result.settings["score"]), ylabel=label)
 
 
-def _qq(result: Any, ax: Any) -> None:
+def _qq(result: FalsificationResult, ax: Axes) -> None:
     table = result.binned["quantiles"]
     for _, rows, look in marks.by_group(table, "permissible"):
         ax.plot(rows["normal"], rows["difference"], linestyle="", markersize=3, **look)
@@ -68,8 +84,8 @@ def _qq(result: Any, ax: Any) -> None:
     ax.set(xlabel="Quantile of the fitted normal", ylabel="Quantile of the differences")
 
 
-def _posterior(result: Any, ax: Any) -> None:
-    draws = result.evidence.draws
+def _posterior(result: WithEvidence, ax: Axes) -> None:
+    draws = cast(Draws, _evidence(result).draws)
     delta = draws.groups["posterior"]["delta"]
     names = draws.coords["proxy"]
     for position, column in enumerate(delta.reshape(-1, len(names)).T):
@@ -80,26 +96,31 @@ def _posterior(result: Any, ax: Any) -> None:
     ax.set(xlabel=f"Contrast on the {result.settings['scale']} scale", ylabel="Posterior density")
 
 
-def _prior_sensitivity(result: Any, ax: Any) -> None:
-    table = result.evidence.details["prior_sensitivity"]
+def _prior_sensitivity(result: WithEvidence, ax: Axes) -> None:
+    details = _evidence(result).details
+    table = details["prior_sensitivity"]
     ax.plot(table["prior_scale"], table["probability"], **marks.style(0))
     marks.reference(ax.axhline, 1 - result.settings["alpha"])
-    marks.reference(ax.axvline, result.evidence.details["prior_scale"], dashed=False)
+    marks.reference(ax.axvline, details["prior_scale"], dashed=False)
     ax.set(xscale="log", xlabel="Prior scale", ylabel="Probability", ylim=(-0.03, 1.03))
     ax.set_xticks(table["prior_scale"], [f"{scale:.2g}" for scale in table["prior_scale"]])
     ax.set_xticks([], minor=True)
 
 
-def _has(detail: str) -> Any:
-    return lambda result: result.evidence is not None and detail in result.evidence.details
+def _evidence(result: WithEvidence) -> Evidence:
+    return result.evidence or Evidence()
 
 
-def _has_draws(result: Any) -> bool:
-    draws = result.evidence and result.evidence.draws
-    return bool(draws) and "delta" in draws.groups.get("posterior", {})
+def _has(detail: str) -> Callable[[WithEvidence], bool]:
+    return lambda result: detail in _evidence(result).details
 
 
-BAYESIAN = {
+def _has_draws(result: WithEvidence) -> bool:
+    draws = _evidence(result).draws
+    return draws is not None and "delta" in draws.groups.get("posterior", {})
+
+
+BAYESIAN: dict[str, Plot[WithEvidence]] = {
     "posterior": Plot(_posterior, "The posterior of each proxy's overall contrast.", _has_draws),
     "prior-sensitivity": Plot(
         _prior_sensitivity,
@@ -109,8 +130,9 @@ BAYESIAN = {
     ),
 }
 
-PLOTS = {
-    "falsify": {
+add_plots(
+    FalsificationResult,
+    {
         "contrasts": Plot(
             _contrasts, "Each proxy's contrast. Positive favours discriminance.", row_height=0.6
         ),
@@ -128,6 +150,6 @@ PLOTS = {
             "The differences against a normal distribution. Algorithm 1 chooses its test by this; "
             "a test of means on many rows does not need normality.",
         ),
-    }
-    | BAYESIAN
-}
+        **BAYESIAN,
+    },
+)

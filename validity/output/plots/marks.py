@@ -1,34 +1,33 @@
 """What the plots share: colours, safe labels, legends, lines by group, and the forest plot."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from validity.results.base import Result
 from validity.results.summary import level, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Look = dict[str, Any]  # Keywords for Matplotlib.
 
 # Okabe and Ito's palette. Markers differ too, so that no meaning rests on colour alone.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^Dv<>P"
 GREY = "#666666"
-VERDICTS = {
+VERDICTS: dict[str, Look] = {
     "clean pass": {"color": COLOURS[0], "marker": "o"},
     "pass, with a serious caution": {"color": COLOURS[1], "marker": "s"},
     "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
 }
 _MOST_LABELS = 60
 _MOST_IN_LEGEND = 14
-
-
-@dataclass(frozen=True)
-class Plot:
-    draw: Callable[[Any, Any], None]
-    caption: str
-    applies: Callable[[Any], bool] = lambda result: True
-    row_height: float = 0.3
 
 
 def text(label: object, most: int = 48) -> str:
@@ -39,16 +38,16 @@ def text(label: object, most: int = 48) -> str:
     return shown.replace("$", r"\$")
 
 
-def style(position: int) -> dict[str, Any]:
+def style(position: int) -> Look:
     return {"color": COLOURS[position % len(COLOURS)], "marker": _MARKERS[position % len(_MARKERS)]}
 
 
-def by_group(table: pd.DataFrame, key: str) -> Iterator[tuple[Any, pd.DataFrame, dict[str, Any]]]:
+def by_group(table: pd.DataFrame, key: str) -> Iterator[tuple[object, pd.DataFrame, Look]]:
     for position, (name, rows) in enumerate(table.groupby(key, sort=False)):
         yield name, rows, style(position)
 
 
-def legend(ax: Any, styles: dict[Any, dict[str, Any]], title: str | None = None) -> None:
+def legend(ax: Axes, styles: dict[Any, Look], title: str | None = None) -> None:
     from matplotlib.lines import Line2D
 
     shown = list(styles.items())[:_MOST_IN_LEGEND]
@@ -56,19 +55,19 @@ def legend(ax: Any, styles: dict[Any, dict[str, Any]], title: str | None = None)
         title = f"first {len(shown)} of {len(styles)}"
     handles = [Line2D([], [], linestyle="", **look) for _, look in shown]
     labels = [text(name, 34) for name, _ in shown]
-    placed = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
+    placed: Look = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
     ax.legend(handles, labels, title=title and text(title), fontsize="small", **placed)
 
 
-def group_legend(ax: Any, table: pd.DataFrame, key: str, title: str | None = None) -> None:
+def group_legend(ax: Axes, table: pd.DataFrame, key: str, title: str | None = None) -> None:
     legend(ax, {name: look for name, _, look in by_group(table, key)}, title)
 
 
-def reference(line: Callable[..., Any], at: float, dashed: bool = True) -> None:
+def reference(line: Callable[..., object], at: float, dashed: bool = True) -> None:
     line(at, color=GREY, linewidth=0.8, linestyle="--" if dashed else ":", zorder=0)
 
 
-def interval_label(what: str, result: Any) -> str:
+def interval_label(what: str, result: Result) -> str:
     return f"{what}, with {level(result.settings['alpha'])} interval"
 
 
@@ -78,7 +77,7 @@ def verdicts(table: pd.DataFrame) -> np.ndarray:
     return np.select([table["clean_pass"], passes], [clean, cautioned], inconclusive)
 
 
-def label_rows(ax: Any, labels: Iterable[object]) -> None:
+def label_rows(ax: Axes, labels: Iterable[object]) -> None:
     """Label rows from the top down, or every few of them where there are too many to read."""
     shown = [text(label) for label in labels]
     step = math.ceil(len(shown) / _MOST_LABELS)
@@ -87,22 +86,22 @@ def label_rows(ax: Any, labels: Iterable[object]) -> None:
     ax.locator_params(axis="x", nbins=5)  # Long labels leave the axis narrow.
 
 
-def intervals(ax: Any, y: Any, rows: pd.DataFrame, look: dict[str, Any]) -> None:
+def intervals(ax: Axes, y: np.ndarray | pd.Series, rows: pd.DataFrame, look: Look) -> None:
     ax.hlines(y, rows["lower"], rows["upper"], color=look["color"], linewidth=1.5)
     ax.plot(rows["estimate"], y, linestyle="", markersize=5, **look)
 
 
-def forest(ax: Any, table: pd.DataFrame, labels: Iterable[object]) -> None:
+def forest(ax: Axes, table: pd.DataFrame, labels: Iterable[object]) -> None:
     """A row for each `estimate`, with its `lower` and `upper`, marked by its verdict."""
-    found = verdicts(table)
-    present = {name: look for name, look in VERDICTS.items() if name in found}
+    row_verdicts = verdicts(table)
+    present = {name: look for name, look in VERDICTS.items() if name in row_verdicts}
     for name, look in present.items():
-        intervals(ax, np.flatnonzero(found == name), table[found == name], look)
+        intervals(ax, np.flatnonzero(row_verdicts == name), table[row_verdicts == name], look)
     label_rows(ax, labels)
     legend(ax, present)
 
 
-def dodged_forest(ax: Any, table: pd.DataFrame, row: str, series: str) -> None:
+def dodged_forest(ax: Axes, table: pd.DataFrame, row: str, series: str) -> None:
     """A row for each value of `row`, with an interval for each value of `series` side by side."""
     y, labels = pd.factorize(table[row])
     count = table[series].nunique()
@@ -112,7 +111,7 @@ def dodged_forest(ax: Any, table: pd.DataFrame, row: str, series: str) -> None:
     group_legend(ax, table, series)
 
 
-def curves(ax: Any, table: pd.DataFrame, key: str, x: str, y: str = "estimate") -> None:
+def curves(ax: Axes, table: pd.DataFrame, key: str, x: str, y: str = "estimate") -> None:
     """A line for each value of `key`, with bars from `lower` to `upper` if the table has them."""
     for _, rows, look in by_group(table.dropna(subset=y), key):
         ax.plot(rows[x], rows[y], markersize=4, markevery=max(1, len(rows) // 12), **look)

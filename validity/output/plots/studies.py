@@ -1,49 +1,65 @@
 """The plots of many analyses: forests, the specification curve, and rates by simulation."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from validity.output.plots import marks
 from validity.output.plots.falsification import BAYESIAN, zero_and_margin
-from validity.output.plots.marks import Plot
+from validity.results.base import Result
+from validity.results.plot import Plot, add_plots
+from validity.studies.by_group import StrataResult
+from validity.studies.family import FamilyResult
+from validity.studies.method_comparison import MethodComparison
+from validity.studies.multiverse import MultiverseResult
+from validity.studies.negative_control import NegativeControl
+from validity.studies.score_comparison import ScoreComparison
+from validity.studies.simulation.error_rates import SimulationResult
+from validity.studies.simulation.power import PowerResult
+from validity.studies.tipping import SelectionSensitivity, TippingPoint
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def _forest(label: Callable[[Any], object], caption: str) -> Plot:
-    def draw(result: Any, ax: Any) -> None:
-        marks.forest(ax, result.table, map(label, result.table.itertuples()))
+def _forest(label: str, caption: str) -> Plot[Result]:
+    """`label` is a row's label, with the names of its columns in braces."""
+
+    def draw(result: Result, ax: Axes) -> None:
+        marks.forest(ax, result.table, map(label.format_map, result.table.to_dict("records")))
         zero_and_margin(result, ax.axvline)
         ax.set_xlabel(marks.interval_label("Smallest contrast", result))
 
     return Plot(draw, f"{caption} Positive favours discriminance.")
 
 
-def _gains(result: Any, ax: Any) -> None:
+def _gains(result: ScoreComparison, ax: Axes) -> None:
     marks.intervals(ax, np.arange(len(result.table)), result.table, marks.style(0))
     marks.label_rows(ax, result.table["permissible"])
     zero_and_margin(result, ax.axvline)
     ax.set_xlabel(marks.interval_label("Gain in the contrast", result))
 
 
-def _specification_curve(result: Any, ax: Any) -> None:
+def _specification_curve(result: MultiverseResult, ax: Axes) -> None:
     """The curve above, and below it a row of ticks for each value of each choice."""
     ran = result.table[result.table["reason"] == ""].sort_values("estimate", ignore_index=True)
-    found = marks.verdicts(ran)
+    verdicts = marks.verdicts(ran)
     rows = {
         f"{key}: {value}": (ran[key] == value).to_numpy()
         for key in result.settings["vary"]
         for value in result.table[key].unique()
     }
     above = max(7, len(rows) // 2)
-    top = ax.inset_axes([0, -above - 1, 1, above], transform=ax.get_yaxis_transform(), sharex=ax)
-    present = {name: look for name, look in marks.VERDICTS.items() if name in found}
+    top = ax.inset_axes((0, -above - 1, 1, above), transform=ax.get_yaxis_transform(), sharex=ax)
+    present = {name: look for name, look in marks.VERDICTS.items() if name in verdicts}
     for name, look in present.items():
-        own = ran[found == name]
-        top.vlines(own.index, own["lower"], own["upper"], color=look["color"], alpha=0.4)
-        top.plot(own.index, own["estimate"], linestyle="", markersize=3, **look)
-        y, x = np.nonzero(np.array(list(rows.values())) & (found == name))
+        points = ran[verdicts == name]
+        top.vlines(points.index, points["lower"], points["upper"], color=look["color"], alpha=0.4)
+        top.plot(points.index, points["estimate"], linestyle="", markersize=3, **look)
+        y, x = np.nonzero(np.array(list(rows.values())) & (verdicts == name))
         ax.plot(x, y, linestyle="", marker="|", markersize=7, color=look["color"])
     marks.reference(top.axhline, 0)
     top.tick_params(labelbottom=False)
@@ -56,8 +72,8 @@ def _specification_curve(result: Any, ax: Any) -> None:
     marks.legend(ax, present)
 
 
-def _evidence_along(name: str, label: str) -> Callable[[Any, Any], None]:
-    def draw(result: Any, ax: Any) -> None:
+def _evidence_along(name: str, label: str) -> Plot[TippingPoint | SelectionSensitivity]:
+    def draw(result: TippingPoint | SelectionSensitivity, ax: Axes) -> None:
         alpha, bayesian = result.settings["alpha"], result.table["p_value"].isna().all()
         evidence = result.table["probability" if bayesian else "p_value"]
         ax.plot(result.table[name], evidence, **marks.style(0))
@@ -66,7 +82,11 @@ def _evidence_along(name: str, label: str) -> Callable[[Any, Any], None]:
             marks.reference(ax.axvline, tipping, dashed=False)
         ax.set(xlabel=label, ylabel="Probability" if bayesian else "p-value", ylim=(-0.03, 1.03))
 
-    return draw
+    return Plot(
+        draw,
+        f"The evidence at each {name}. The dashed line is the threshold for a pass, and a dotted "
+        "one marks where it is lost.",
+    )
 
 
 def _with_bars(table: pd.DataFrame, rate: str) -> pd.DataFrame:
@@ -74,7 +94,7 @@ def _with_bars(table: pd.DataFrame, rate: str) -> pd.DataFrame:
     return table.assign(estimate=table[rate], lower=table[rate] - reach, upper=table[rate] + reach)
 
 
-def _pass_rates(result: Any, ax: Any) -> None:
+def _pass_rates(result: SimulationResult, ax: Axes) -> None:
     table = _with_bars(result.table[result.table["reason"] == ""], "pass_rate")
     kinds = np.where(table["null"], " (null)", "")
     table["row"] = table["scenario"] + ", " + table["scale"] + ", " + table["n"].astype(str) + kinds
@@ -83,7 +103,7 @@ def _pass_rates(result: Any, ax: Any) -> None:
     ax.set_xlabel("Pass rate, ± 2 Monte Carlo errors")
 
 
-def _power(result: Any, ax: Any) -> None:
+def _power(result: PowerResult, ax: Axes) -> None:
     table, rates = result.table, {"any pass": "power", "a clean pass": "clean_power"}
     lines = pd.concat(_with_bars(table, rate).assign(of=name) for name, rate in rates.items())
     marks.curves(ax, lines, "of", "n")
@@ -97,57 +117,27 @@ def _power(result: Any, ax: Any) -> None:
     ax.set(xlabel="Rows", ylabel="Power, ± 2 Monte Carlo errors", ylim=(-0.03, 1.03))
 
 
-_TIPS = "The dashed line is the threshold for a pass, and a dotted one marks where it is lost."
+_FAMILY = "Each hypothesis. The verdicts are corrected for their number, and the intervals not."
+_PAIRS = "Each pair of proxies, with the first treated as impermissible."
+_GAINS = "The second score's contrasts less the first's."
+_CHOICES = "Each analysis's smallest contrast, above the choices that made it."
+_RATES = "Pass rates by scenario, scale and size. The line is alpha."
+_POWER = (
+    "Power by size. Any lines mark the target and the size that reaches it, and any band shows the "
+    "doubt that the pilot data leave."
+)
 
-PLOTS = {
-    "falsify_family": {
-        "forest": _forest(
-            lambda row: f"{row.score}: {row.impermissible}",
-            "Each hypothesis. The verdicts are corrected for their number, and the intervals not.",
-        )
-    },
-    "falsify_by": {"forest": _forest(lambda row: row.stratum, "Each stratum.")} | BAYESIAN,
-    "compare_methods": {
-        "forest": _forest(lambda row: f"{row.method}, {row.scale}", "Each method, on each scale.")
-    },
-    "negative_control": {
-        "forest": _forest(
-            lambda row: f"{row.impermissible} | {row.permissible}",
-            "Each pair of proxies, with the first treated as impermissible.",
-        )
-    },
-    "compare_scores": {
-        "contrasts": Plot(_gains, "The second score's contrasts less the first's."),
-    }
-    | BAYESIAN,
-    "multiverse": {
-        "specification-curve": Plot(
-            _specification_curve,
-            "Each analysis's smallest contrast, above the choices that made it.",
-            row_height=0.33,
-        )
-    },
-    "tipping_point": {
-        "curve": Plot(_evidence_along("margin", "Margin"), f"The evidence at each margin. {_TIPS}")
-    },
-    "selection_sensitivity": {
-        "curve": Plot(
-            _evidence_along("ratio", "Ratio of the unseen rows' loss"),
-            f"The evidence at each ratio. {_TIPS}",
-        )
-    },
-    "simulate": {
-        "pass-rates": Plot(
-            _pass_rates,
-            "Pass rates by scenario, scale and size. The line is alpha.",
-            row_height=0.5,
-        )
-    },
-    "power": {
-        "power": Plot(
-            _power,
-            "Power by size. Any lines mark the target and the size that reaches it, and any band "
-            "shows the doubt that the pilot data leave.",
-        )
-    },
-}
+add_plots(FamilyResult, {"forest": _forest("{score}: {impermissible}", _FAMILY)})
+add_plots(StrataResult, {"forest": _forest("{stratum}", "Each stratum."), **BAYESIAN})
+add_plots(MethodComparison, {"forest": _forest("{method}, {scale}", "Each method, on each scale.")})
+add_plots(NegativeControl, {"forest": _forest("{impermissible} | {permissible}", _PAIRS)})
+add_plots(ScoreComparison, {"contrasts": Plot(_gains, _GAINS), **BAYESIAN})
+add_plots(
+    MultiverseResult, {"specification-curve": Plot(_specification_curve, _CHOICES, row_height=0.33)}
+)
+add_plots(TippingPoint, {"curve": _evidence_along("margin", "Margin")})
+add_plots(
+    SelectionSensitivity, {"curve": _evidence_along("ratio", "Ratio of the unseen rows' loss")}
+)
+add_plots(SimulationResult, {"pass-rates": Plot(_pass_rates, _RATES, row_height=0.5)})
+add_plots(PowerResult, {"power": Plot(_power, _POWER)})

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from validity.atomic import write_whole
 from validity.errors import InputError
@@ -24,6 +25,12 @@ def writer_for(path: Path) -> Writer:
     return _WRITERS[path.suffix.lower()]
 
 
+def files_of(path: Path) -> list[Path]:
+    """A report's own file, and any figures that were written for it."""
+    pattern = f"[0-9]*-*.{writer_for(path).figure_format}"
+    return [path, *(path.parent / figure_folder(path)).glob(pattern)]
+
+
 def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> Path:
     """Write the verdict, cautions, figures, tables, a methods paragraph, and how to rerun it.
 
@@ -34,7 +41,8 @@ def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> P
         path: The file to write. `.html` is self-contained. `.md` and `.tex` put their figures in a
             folder beside the file.
     """
-    results = list(result) if isinstance(result, list | tuple) else [result]
+    several = isinstance(result, Sequence) and not isinstance(result, str)
+    results = list(cast(Sequence[Result], result if several else [result]))
     if not results:
         raise InputError("There is no result to report.")
     if strays := [type(given).__name__ for given in results if not isinstance(given, Result)]:

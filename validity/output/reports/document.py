@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from validity.output.plots import drawn, plots_of
-from validity.output.plots.marks import Plot
-from validity.results.base import Result
+from validity.output.plots import drawn
+from validity.results.base import Result, to_jsonable
 from validity.results.display import caution_label
+from validity.results.plot import Plot, R, plots_of
+from validity.results.study import STUDIES, full_name
 from validity.results.summary import Summary, printable
 
 # No dates and no random ids, so that the same result gives the same bytes.
@@ -58,7 +59,7 @@ def figure_folder(path: Path) -> str:
     return f"{plain}{mark}-figures"
 
 
-def chapters_of(results: Sequence[Any], figure_format: str, folder: str) -> list[Chapter]:
+def chapters_of(results: Sequence[Result], figure_format: str, folder: str) -> list[Chapter]:
     chapters = []
     for number, result in enumerate(results, 1):
         figures = [
@@ -76,7 +77,7 @@ def chapters_of(results: Sequence[Any], figure_format: str, folder: str) -> list
     return chapters
 
 
-def image(plot: Plot, result: Result, figure_format: str) -> bytes:
+def image(plot: Plot[R], result: R, figure_format: str) -> bytes:
     from matplotlib import figure, style
 
     content = io.BytesIO()
@@ -88,11 +89,19 @@ def image(plot: Plot, result: Result, figure_format: str) -> bytes:
     return content.getvalue()
 
 
+def _function(result: Result) -> str:
+    study = STUDIES.get(getattr(result, "kind", ""))
+    if study is None:
+        return full_name(type(result))
+    return f"validity.{result.kind}" if study.built_in else full_name(study.function)
+
+
 def _record(result: Result) -> list[tuple[str, str]]:
     """All that is needed to rerun the analysis."""
-    settings = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in result.settings.items())
+    values = to_jsonable(result.settings)
+    settings = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in values.items())
     record = {key.replace("_", " "): value for key, value in result.source.items()} | {
-        "function": f"validity.{result.kind}",
+        "function": _function(result),
         "settings": ", ".join(settings),
         "versions": ", ".join(f"{name} {version}" for name, version in result.versions.items()),
     }

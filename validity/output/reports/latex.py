@@ -71,7 +71,8 @@ def _blocks(chapter: Chapter) -> Iterator[str]:
     for label, message in chapter.cautions:
         yield rf"\textbf{{Caution ({_escaped(label)}).}} {_escaped(message)}"
     yield from (_escaped(" ".join(summary.lead)), _escaped(summary.closing))
-    yield r"\subsection*{Figures}"
+    if chapter.figures:
+        yield r"\subsection*{Figures}"
     for figure in chapter.figures:
         size = r"width=0.9\linewidth,height=0.8\textheight,keepaspectratio"
         caption = _escaped(figure.caption)

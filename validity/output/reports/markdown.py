@@ -29,9 +29,11 @@ def _blocks(chapter: Chapter) -> Iterator[str]:
     yield f"**{escaped(summary.headline)}**"
     for label, message in chapter.cautions:
         yield f"> **Caution ({escaped(label)}).** {escaped(message)}"
-    yield from (escaped(" ".join(summary.lead)), escaped(summary.closing), "## Figures")
+    yield from (escaped(" ".join(summary.lead)), escaped(summary.closing))
+    if chapter.figures:
+        yield "## Figures"
     for figure in chapter.figures:
-        yield from (f"![{figure.caption}]({figure.file})", figure.caption)
+        yield from (f"![{escaped(figure.caption)}]({figure.file})", escaped(figure.caption))
     yield "## Tables"
     for section in summary.sections:
         yield f"### {escaped(section.title)}"
