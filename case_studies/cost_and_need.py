@@ -1,6 +1,7 @@
 """Cost against need, on simulated patients."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ def write(folder: Path = FOLDER) -> Path:
         Raw cost is so skewed that a straight line predicts little of it, which flatters both
         models, and `heavy_tails` denies them a clean pass. Against log cost they part.
     """)
-    options = OPTIONS | {"impermissible": v.Continuous("cost", "log")}
+    options: dict[str, Any] = OPTIONS | {"impermissible": v.Continuous("cost", "log")}
     methods = ["t", "bayes-bootstrap", "bayes"]
     page.methods(
         {

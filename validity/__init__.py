@@ -7,6 +7,7 @@ from validity import datasets, testing
 from validity.audit.baseline import BaselineMetrics, baseline_metrics
 from validity.audit.disparity import disparate_impact
 from validity.audit.disparity_result import DisparateImpact
+from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import InputError
 from validity.falsification.judgement import Verdict
 from validity.falsification.result import FalsificationResult
@@ -18,7 +19,9 @@ from validity.inference.method import Evidence, Method
 from validity.inference.published import Published
 from validity.inference.rank import Rank
 from validity.inputs.files import read_table
-from validity.inputs.outcomes import Categorical, Continuous
+from validity.losses import LogLoss
+from validity.outcomes.categorical import Categorical
+from validity.outcomes.continuous import Continuous
 from validity.output.plots import plot
 from validity.output.reports import report
 from validity.output.storage import load, save
@@ -30,8 +33,6 @@ from validity.results.study import study
 from validity.results.summary import Section, Summary
 from validity.scoring.calibrators import Calibrator
 from validity.scoring.differences import Differences
-from validity.scoring.losses import LogLoss
-from validity.scoring.splits import CrossFit, Holdout
 from validity.studies.by_group import StrataResult, falsify_by
 from validity.studies.family import FamilyResult, falsify_family
 from validity.studies.method_comparison import MethodComparison, compare_methods

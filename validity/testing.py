@@ -1,7 +1,6 @@
 """Checks for the authors of a method."""
 
 from collections.abc import Iterator
-from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -52,16 +51,16 @@ def check_method(
             raise AssertionError(f"{check.__name__[1:]}: {fault}")
     supports = resolve_method(method).supports
     nulls = ["twins", *(name for feature, name in _NULLS.items() if feature in supports)]
-    found = simulate(nulls, method, replicates=replicates, seed=seed, n_jobs=n_jobs)
-    if len(found.failures):
-        raise AssertionError(f"error rate: a replicate failed. {found.failures['reason'][0]}")
-    for row in found.table.itertuples():
+    rates = simulate(nulls, method, replicates=replicates, seed=seed, n_jobs=n_jobs)
+    if len(rates.failures):
+        raise AssertionError(f"error rate: a replicate failed. {rates.failures['reason'][0]}")
+    for row in rates.table.itertuples():
         if row.pass_rate > most_passes(_ALPHA, replicates):
             raise AssertionError(
                 f"error rate: it passes {row.pass_rate:.3f} of the data sets of the null "
                 f"{row.scenario!r}, at alpha = {_ALPHA}."
             )
-    return found
+    return rates
 
 
 def _differences(means: list[float], rng: np.random.Generator) -> Differences:
@@ -70,8 +69,10 @@ def _differences(means: list[float], rng: np.random.Generator) -> Differences:
     return Differences((noise - noise.mean(axis=0)) / 10 + means)
 
 
-def _test(method: Method, found: Differences, rng: Any, margin: float = 0.0) -> Evidence:
-    return checked_evidence(method, method.test(found, alpha=_ALPHA, margin=margin, rng=rng))
+def _test(
+    method: Method, differences: Differences, rng: np.random.Generator, margin: float = 0.0
+) -> Evidence:
+    return checked_evidence(method, method.test(differences, alpha=_ALPHA, margin=margin, rng=rng))
 
 
 def _contract(method: Method, rng: np.random.Generator) -> Iterator[str]:
@@ -85,13 +86,13 @@ def _contract(method: Method, rng: np.random.Generator) -> Iterator[str]:
 
 def _seeding(method: Method, rng: np.random.Generator) -> Iterator[str]:
     for _ in range(3):
-        found, seed = _differences([0.003, 0.006], rng), rng.integers(2**63)
+        differences, seed = _differences([0.003, 0.006], rng), rng.integers(2**63)
         given, again, untouched = (np.random.default_rng(seed) for _ in range(3))
-        with mock.patch("numpy.random.default_rng", wraps=np.random.default_rng) as own:
-            first = _test(method, found, given)
-        if to_jsonable(first) != to_jsonable(_test(method, found, again)):
+        with mock.patch("numpy.random.default_rng", wraps=np.random.default_rng) as default_rng:
+            first = _test(method, differences, given)
+        if to_jsonable(first) != to_jsonable(_test(method, differences, again)):
             yield "the same seed gave different evidence. Draw only from `rng`."
-        if own.called and given.bit_generator.state == untouched.bit_generator.state:
+        if default_rng.called and given.bit_generator.state == untouched.bit_generator.state:
             yield "it makes a generator of its own, and ignores the seed. Draw only from `rng`."
 
 

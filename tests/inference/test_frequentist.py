@@ -9,7 +9,7 @@ from scipy import stats
 
 import validity as v
 from tests.support import run
-from validity.inference.t import TTest, quick_p_values
+from validity.inference.t import TTest
 from validity.inference.wilcoxon import Wilcoxon
 
 RNG = np.random.default_rng(0)
@@ -23,7 +23,6 @@ def test_t_equals_scipy_and_takes_the_largest_p_value(margin):
     evidence = run(TTest(), found, margin)
     expected = stats.ttest_1samp(VALUES, margin, alternative="greater").pvalue
     np.testing.assert_allclose(evidence.per_proxy["p_value"], expected)
-    np.testing.assert_allclose(quick_p_values(found, margin), expected)
     assert evidence.p_value == pytest.approx(expected.max())
     interval = stats.ttest_1samp(VALUES, 0).confidence_interval()
     np.testing.assert_allclose([evidence.per_proxy["lower"], evidence.per_proxy["upper"]], interval)

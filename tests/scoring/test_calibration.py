@@ -9,9 +9,12 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import validity as v
 from tests.support import QUESTION, codes, rows
-from validity.scoring.platt import fit_platt
-from validity.scoring.regression import fit_regression, line_basis, spline_basis
-from validity.scoring.steps import fit_isotonic
+from validity.fits.basis import line_basis, spline_basis
+from validity.fits.isotonic import fit_isotonic
+from validity.fits.platt import fit_platt
+from validity.outcomes.binary import BinaryOutcome
+from validity.outcomes.categorical import CategoricalOutcome
+from validity.outcomes.continuous import ContinuousOutcome
 
 SCORES = {
     "normal": lambda rng, n: rng.standard_normal(n),
@@ -34,8 +37,9 @@ def test_platt_equals_statsmodels(shape, n, weighted):
     score, weights = SCORES[shape](rng, n), rng.uniform(0.2, 3, n) if weighted else None
     events = rng.random((3, n)) < expit([[0], [-2], [1]] + [[0.5], [1], [-0.7]] * score.clip(-5, 5))
     calibrates = np.arange(n) % 3 != np.arange(3)[:, None]
-    for used, fits in zip(calibrates, fit_platt(score, events, calibrates, weights), strict=True):
-        for y, fit in zip(events, fits, strict=True):
+    by_outcome = fit_platt(line_basis(score), score, events, calibrates, weights)
+    for y, fits in zip(events, by_outcome, strict=True):
+        for used, fit in zip(calibrates, fits, strict=True):
             design = sm.add_constant(score[used])
             expected = logit_fit(design, y[used] * 1.0, weights[used] if weighted else None).mu
             np.testing.assert_allclose(fit.predict(score[used]), expected, atol=1e-8)
@@ -44,7 +48,7 @@ def test_platt_equals_statsmodels(shape, n, weighted):
 def test_separation_takes_platts_smoothed_targets_and_says_so():
     data = rows(200).assign(good=lambda d: d["score"] > 0.3)
     score, y = data["score"].to_numpy(), data["good"].to_numpy()
-    [[fit]] = fit_platt(score, y[None], np.ones((1, 200), bool), None)
+    [[fit]] = fit_platt(line_basis(score), score, y[None], np.ones((1, 200), bool), None)
     targets = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / ((~y).sum() + 2))
     expected = logit_fit(sm.add_constant(score), targets).mu
     np.testing.assert_allclose(fit.predict(score), expected, atol=1e-8)
@@ -78,17 +82,19 @@ def test_the_spline_is_harrells_restricted_cubic_spline():
         for j in range(3)
     ]
     expected = logit_fit(np.column_stack([np.ones(800), x, *terms]), y).mu
-    fit = fit_regression(spline_basis(x), "binary", x, y, np.ones(800))
+    fit = BinaryOutcome("y", y).regress(spline_basis(x), x, y, np.ones(800))
     np.testing.assert_allclose(fit.predict(x), expected, atol=1e-8)
 
 
 def test_linear_and_multinomial_fits_equal_statsmodels():
     data = rows(600)
     x, amount, w = (data[name].to_numpy() for name in ("score", "amount", "weight"))
-    linear = fit_regression(line_basis(x), "continuous", x, amount, w).predict(x)
+    linear = ContinuousOutcome("y", amount).regress(line_basis(x), x, amount, w).predict(x)
     np.testing.assert_allclose(linear, sm.WLS(amount, sm.add_constant(x), w).fit().fittedvalues)
     classes = (data["good"] + data["bad"]).to_numpy()
-    found = fit_regression(line_basis(x), "categorical", x, np.eye(3)[classes], np.ones(600))
+    found = CategoricalOutcome("y", classes).regress(
+        line_basis(x), x, np.eye(3)[classes], np.ones(600)
+    )
     expected = sm.MNLogit(classes, sm.add_constant(x)).fit(disp=0).predict()
     np.testing.assert_allclose(found.predict(x), expected, atol=1e-8)
 

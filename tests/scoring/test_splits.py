@@ -4,8 +4,8 @@ from sklearn.model_selection import GroupKFold, KFold
 
 import validity as v
 from tests.support import QUESTION, rows
-from validity.inputs.sample import read_sample
-from validity.scoring.splits import make_folds
+from validity.calibration.splits import make_folds
+from validity.sample import read_sample
 
 DATA = rows(503)
 

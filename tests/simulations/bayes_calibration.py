@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 
 from validity.inference.bayes import model, strata_model
-from validity.inference.bayes.likelihood import Likelihood
+from validity.scoring.contrast import ContrastEstimate
 
 C, DF, PROXIES, STRATA = 0.25, 12, 3, 6
 COVARIANCE = 0.02 * (np.diag([0.5, 1.0, 2.0]) + 0.5)
@@ -23,7 +23,7 @@ SAMPLER = {"draws": 500, "chains": 2, "tune": 300, "target_accept": 0.95}
 def _contrasts(theta, rng, size=1.0):
     kappa = stats.invgamma.rvs(DF / 2, scale=DF / 2, random_state=rng)
     estimate = rng.multivariate_normal(theta, kappa * size * COVARIANCE)
-    return kappa, Likelihood(estimate, size * COVARIANCE, DF)
+    return kappa, ContrastEstimate(estimate, size * COVARIANCE, DF)
 
 
 def _proxies(rng):

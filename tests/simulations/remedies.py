@@ -9,8 +9,9 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 import validity as v
+from validity.fits.basis import line_basis
 from validity.inference.t import TTest
-from validity.scoring.regression import fit_regression, line_basis
+from validity.outcomes.binary import BinaryOutcome
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Without(v.Method):
 
 class Unweighted:
     def fit(self, score, outcome, weights):
-        return fit_regression(line_basis(score), "binary", score, outcome, weights**0).predict
+        binary = BinaryOutcome("y", outcome)
+        return binary.regress(line_basis(score), score, outcome, weights**0).predict
 
 
 class OnlyIncreasing:

@@ -9,7 +9,7 @@ from statsmodels.stats.multitest import multipletests
 import validity as v
 from tests.simulations import studies
 from tests.support import QUESTION, TWO_PROXIES, codes, rows
-from validity.falsification import analysis
+from validity.falsification import scorer
 from validity.studies.simulation.catalogue import resolve_scenario
 
 DATA = rows(1_500)
@@ -17,8 +17,8 @@ QUICK = {"published": "published", "t": "t", "resampled": v.BayesBootstrap(200)}
 
 
 def test_each_method_is_its_lone_call_and_each_split_is_scored_once(monkeypatch):
-    calls, calibrate = [], analysis.calibrate
-    monkeypatch.setattr(analysis, "calibrate", lambda *a: calls.append(1) or calibrate(*a))
+    calls, calibrate = [], scorer.calibrate
+    monkeypatch.setattr(scorer, "calibrate", lambda *a: calls.append(1) or calibrate(*a))
     result = v.compare_methods(DATA, **TWO_PROXIES, methods=QUICK, seed=2)
     assert len(calls) == 2
     assert list(result.skipped) == ["published (skill scale)"]

@@ -14,8 +14,8 @@ from validity.audit.proportions import proportions
 from validity.audit.ranking import Estimate, Ranking
 from validity.audit.rates import HIGH, OUTCOME
 from validity.errors import proportion
-from validity.inputs.sample import Sample, read_sample
 from validity.inputs.table import distinct_list, not_a_column
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result, to_jsonable
 from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, large_alpha
 from validity.results.study import study
@@ -28,6 +28,7 @@ from validity.results.summary import (
     level,
     number,
 )
+from validity.sample import Missing, Sample, read_sample
 
 _AT_TOP = {"tnr": (~HIGH, ~OUTCOME), "ppv": (OUTCOME, HIGH)}
 
@@ -65,7 +66,7 @@ class BaselineMetrics(Result):
 
         best = table.loc[table["auc"].idxmax()]
         headline = f"The highest AUC is {number(best['auc'])}, for {best['outcome']!r}."
-        no_mse = "MSE needs a score in [0, 1]." * bool(table["mse"].isna().any())
+        no_mse = "MSE needs a score in [0, 1]." if table["mse"].isna().any() else ""
         ties = "A top fraction takes in the rows tied at its cut, and share is what it took."
         sections = [
             Section("AUC", shown(table, "n", "base_rate", "auc")),
@@ -101,7 +102,7 @@ class BaselineMetrics(Result):
 
 @study
 def baseline_metrics(
-    data: Any,
+    data: TableLike,
     *,
     score: str | Sequence[str],
     outcomes: str | Sequence[str],
@@ -110,7 +111,7 @@ def baseline_metrics(
     alpha: float = 0.05,
     cluster: str | None = None,
     weights: str | None = None,
-    missing: str = "raise",
+    missing: Missing = "raise",
 ) -> BaselineMetrics:
     """Give AUC, average precision, MSE, and TNR and PPV in the top fractions, for each outcome.
 
@@ -135,18 +136,18 @@ def baseline_metrics(
     sample = read_sample(data, scores, specs, binary_only=True, **design).prepared(fewest=2)
     rows, at_top, aucs = [], [], {}
     for name in sample.scores:
-        own = sample.with_score(name)
-        ranking = Ranking(own)
+        scored = sample.with_score(name)
+        ranking = Ranking(scored)
         cuts = {share: ranking.top(share) for share in tops}
         for outcome in sample.outcomes:
             y, keys = outcome.values, {"score": name, "outcome": outcome.name}
             aucs[name, outcome.name] = auc = ranking.auc(y)
-            row = keys | {"n": sample.n, "base_rate": np.average(y, weights=sample.weights)}
+            row = keys | {"n": sample.n, "base_rate": np.average(y, weights=sample.design.weights)}
             row |= _overall(auc, ranking.average_precision(y), ranking.squared_error(y), alpha)
             for share, (cut, taken) in cuts.items():
-                found = {"share": taken} | _flagged(own, y, cut, alpha)
-                at_top.append(keys | {"top": share, "cut": cut} | found)
-                row |= {f"{k}_top_{100 * share:.10g}": found[k] for k in ("share", *_AT_TOP)}
+                flagged = {"share": taken} | _flagged(scored, y, cut, alpha)
+                at_top.append(keys | {"top": share, "cut": cut} | flagged)
+                row |= {f"{k}_top_{100 * share:.10g}": flagged[k] for k in ("share", *_AT_TOP)}
             rows.append(row if bar is None else row | _against_bar(auc, bar, alpha))
     table = pd.DataFrame(rows)
     settings = {"score": scores, "outcomes": specs, "top": tops, "bar": bar, "alpha": alpha}
@@ -156,7 +157,7 @@ def baseline_metrics(
         differences=_differences(aucs, alpha),
         cautions=(
             *_cautions(sample, table),
-            *few_clusters(sample.clusters, sample.weights),
+            *few_clusters(sample.design),
             *sample.all_cautions,
             *large_alpha(alpha),
         ),
@@ -166,27 +167,27 @@ def baseline_metrics(
 
 def _overall(auc: Estimate, precision: Estimate, mse: Estimate, alpha: float) -> dict[str, float]:
     row: dict[str, float] = {}
-    for name, found in {"auc": auc, "average_precision": precision, "mse": mse}.items():
-        lower, upper = found.logit_interval(alpha)
-        row |= {name: found.value, f"{name}_lower": lower, f"{name}_upper": upper}
+    for name, metric in {"auc": auc, "average_precision": precision, "mse": mse}.items():
+        lower, upper = metric.logit_interval(alpha)
+        row |= {name: metric.value, f"{name}_lower": lower, f"{name}_upper": upper}
     return row | {"auc_std_error": auc.std_error}
 
 
 def _flagged(sample: Sample, y: np.ndarray, cut: float, alpha: float) -> dict[str, float]:
-    cells = tabulate(sample, [y, sample.score >= cut], (2, 2))[None]
+    cells = tabulate(sample.design, [y, sample.score >= cut], (2, 2))[None]
     row: dict[str, float] = {}
     for name, masks in _AT_TOP.items():
-        found = proportions(cells, *masks, alpha)
-        [lower], [upper] = found.interval
-        row |= {name: found.estimate[0], f"{name}_lower": lower, f"{name}_upper": upper}
+        metric = proportions(cells, *masks, alpha)
+        [lower], [upper] = metric.interval
+        row |= {name: metric.estimate[0], f"{name}_lower": lower, f"{name}_upper": upper}
     return row
 
 
 def _against_bar(auc: Estimate, bar: float, alpha: float) -> dict[str, Any]:
     from scipy.special import logit, stdtr
 
-    found = auc.on_logit()
-    p = float(stdtr(found.df, (found.value - logit(bar)) / found.std_error))
+    metric = auc.on_logit()
+    p = float(stdtr(metric.design.df, (metric.value - logit(bar)) / metric.std_error))
     return {"bar_p_value": p, "below_bar": p <= alpha}
 
 
@@ -198,7 +199,7 @@ def _differences(aucs: dict[tuple[str, str], Estimate], alpha: float) -> pd.Data
         for same, other in ((0, 1), (1, 0)):
             if first[same] == second[same]:
                 gap = aucs[first] - aucs[second]
-                p = 2 * stdtr(gap.df, -abs(gap.value) / gap.std_error)
+                p = 2 * stdtr(gap.design.df, -abs(gap.value) / gap.std_error)
                 names = (first[same], first[other], second[other])
                 rows.append((*names, gap.value, gap.std_error, *gap.interval(alpha), p))
     columns = ["within", "first", "second", "estimate", "std_error", "lower", "upper", "p_value"]
@@ -207,7 +208,7 @@ def _differences(aucs: dict[tuple[str, str], Estimate], alpha: float) -> pd.Data
 
 def _cautions(sample: Sample, table: pd.DataFrame) -> Iterator[Caution]:
     for outcome in sample.outcomes:
-        if (rarest := int(outcome.counts.min())) < FEWEST_EVENTS:
+        if (rarest := int(np.bincount(outcome.values).min())) < FEWEST_EVENTS:
             yield Caution(
                 "few_events",
                 f"The rarer class of {outcome.name!r} has {counted(rarest, 'row')}. Under "

@@ -19,15 +19,16 @@ from validity.audit.distributions import (
     total_variation,
 )
 from validity.errors import InputError, finite_number, proportion, whole_number
+from validity.fits.binning import bin_edges
 from validity.inputs.columns import Labels
 from validity.inputs.rules import as_stored
-from validity.inputs.sample import Sample, read_sample, take
 from validity.inputs.table import as_list, as_table, distinct_list
+from validity.inputs.table_like import TableLike
 from validity.results.base import to_jsonable
 from validity.results.caution import Caution, few_clusters, large_alpha
 from validity.results.study import study
 from validity.results.summary import joined
-from validity.scoring.steps import bin_edges
+from validity.sample import Missing, Sample, read_sample
 
 _OWN_BINS = 30  # A score with this many values or fewer is not binned unless asked.
 _THRESHOLDS = 200
@@ -37,13 +38,13 @@ _EMPTY = {"fpr": "no row without the outcome", "fnr": "no row with it", "ppv": "
 
 @study
 def disparate_impact(
-    data: Any,
+    data: TableLike,
     *,
     score: str,
     outcome: str,
     group: str,
     threshold: float,
-    reference: Any = None,
+    reference: object = None,
     penalty: Sequence[float] = (0, 1),
     by: str | None = None,
     by_cuts: Sequence[float] | None = None,
@@ -51,7 +52,7 @@ def disparate_impact(
     alpha: float = 0.05,
     cluster: str | None = None,
     weights: str | None = None,
-    missing: str = "raise",
+    missing: Missing = "raise",
 ) -> DisparateImpact:
     """Compare error rates, calibration and expected penalties between groups.
 
@@ -92,9 +93,11 @@ def disparate_impact(
 
     def by_bin(edges: np.ndarray) -> np.ndarray:
         codes = [groups.codes, y, np.searchsorted(edges, sample.score)]
-        return tabulate(replace(sample, clusters=None), codes, (len(names), 2, len(edges) + 1)).mass
+        return tabulate(
+            replace(sample.design, clusters=None), codes, (len(names), 2, len(edges) + 1)
+        ).mass
 
-    cells = tabulate(sample, [groups.codes, y, high], (len(names), 2, 2))
+    cells = tabulate(sample.design, [groups.codes, y, high], (len(names), 2, 2))
     tidy = rates.tidy_rates(cells, names, base, alpha)
     wide = rates.wide_rates(cells, names, tidy)
     # With the threshold among the edges, the bound on the penalty gap holds for the binned score.
@@ -122,7 +125,7 @@ def disparate_impact(
     )
 
 
-def _penalties(penalty: Any) -> tuple[float, float]:
+def _penalties(penalty: object) -> tuple[float, float]:
     values = [finite_number("A penalty", value) for value in as_list(penalty)]
     if len(values) != 2 or values[0] > values[1]:
         raise InputError(f"`penalty` must be (low, high), with low at most high, not {penalty!r}.")
@@ -150,7 +153,7 @@ def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
     return bin_edges(ordered, min(wanted, most))
 
 
-def _strata(sample: Sample, by_cuts: Any) -> Labels | None:
+def _strata(sample: Sample, by_cuts: object) -> Labels | None:
     strata = sample.groups.get("by")
     if by_cuts is not None:
         if strata is None or any(isinstance(value, str) for value in strata.values):
@@ -174,7 +177,7 @@ def _within(
 ) -> dict[str, Any]:
     groups = sample.groups["group"]
     codes = [groups.codes, strata.codes, sample.outcomes[0].values, high]
-    cells = tabulate(sample, codes, (len(groups.values), len(strata.values), 2, 2))
+    cells = tabulate(sample.design, codes, (len(groups.values), len(strata.values), 2, 2))
     tables = {
         value: rates.tidy_rates(cells[:, s], groups.values, reference, alpha)
         for s, value in enumerate(strata.values)
@@ -215,8 +218,8 @@ def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution
 
 
 def _few_clusters(sample: Sample) -> Iterator[Caution]:
-    if sample.clusters is not None:
+    if sample.design.clustered:
         groups = sample.groups["group"]
         for name, rows in zip(groups.values, groups.members(), strict=True):
             where = f" in the group {name!r}"
-            yield from few_clusters(sample.clusters[rows], take(sample.weights, rows), where)
+            yield from few_clusters(sample.design.take(rows), where)

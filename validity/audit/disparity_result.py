@@ -66,7 +66,7 @@ class DisparateImpact(Result):
             (
                 setup,
                 (f"Estimates and tests allow for {design}. " if design else "")
-                + "Counts are of rows, unweighted. " * (settings["weights"] is not None)
+                + ("" if settings["weights"] is None else "Counts are of rows, unweighted. ")
                 + f"Intervals are two-sided {confidence}, and not corrected for their number.",
             ),
             (*self._rates(), *self._consequences(), *self._strata()),
@@ -82,26 +82,26 @@ class DisparateImpact(Result):
         )
 
     def _headline(self) -> str:
-        rates, found = self.rates, []
+        rates, gaps = self.rates, []
         for name in ("fpr", "fnr"):
             sides = {
                 "higher": rates[f"{name}_difference_lower"] > 0,
                 "lower": rates[f"{name}_difference_upper"] < 0,
             }
             said = [f"{s} for {joined(rates.index[at])}" for s, at in sides.items() if at.any()]
-            found += [f"the {name.upper()} is {', and '.join(said)}"] if said else []
-        if not found:
+            gaps += [f"the {name.upper()} is {', and '.join(said)}"] if said else []
+        if not gaps:
             return "No gap in FPR or FNR is shown, which is not evidence that there is none."
-        return f"Against {self.reference}, {'; '.join(found)}."
+        return f"Against {self.reference}, {'; '.join(gaps)}."
 
     def _rates(self) -> list[Section]:
         table = self.table[self.table["rate"] != "high_risk"]
-        own = table[["rate", "group", "events", "total", "estimate", "lower", "upper"]]
+        rates = table[["rate", "group", "events", "total", "estimate", "lower", "upper"]]
         others = table[table["group"] != self.reference]
         gaps = others[["rate", "group"]].join(others.loc[:, "difference":])
         short = {f"{m}_{end}": end for m in ("difference", "ratio") for end in ("lower", "upper")}
         return [
-            Section("Rates", own, blank=_UNDEFINED),
+            Section("Rates", rates, blank=_UNDEFINED),
             Section(
                 f"Gaps to {self.reference}",
                 gaps.rename(columns=short | {"probability_above": "probability"}),

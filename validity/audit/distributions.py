@@ -1,7 +1,6 @@
 """The score within each group: test fairness, and effect sizes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from validity.audit.cells import ratio, tabulate
 from validity.audit.proportions import proportions
 from validity.audit.stratified import likelihood_ratio, mantel_haenszel
-from validity.inputs.sample import Sample
+from validity.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +43,12 @@ def group_calibration(
     """`ordered` is the sorted score. `edges` are the highest scores of all bins but the last."""
     groups, bins = sample.groups["group"], len(edges) + 1
     count, position = len(groups.values), np.searchsorted(edges, sample.score)
-    cells = tabulate(sample, [groups.codes, position, sample.outcomes[0].values], (count, bins, 2))
+    cells = tabulate(
+        sample.design, [groups.codes, position, sample.outcomes[0].values], (count, bins, 2)
+    )
     low = np.append(ordered[0], ordered[np.searchsorted(ordered, edges, "right")])
     high = np.append(edges, ordered[-1])
-    weighted = sample.score if sample.weights is None else sample.score * sample.weights
+    weighted = sample.score * sample.design.row_weights
     sums = np.bincount(groups.codes * bins + position, weighted, count * bins).reshape(count, bins)
     means, event = ratio(sums, cells.mass.sum(axis=2)), np.array([False, True])
     tables, tests = [], []
@@ -101,13 +102,15 @@ def effect_sizes(sample: Sample, reference: int, distance: np.ndarray) -> pd.Dat
     )
 
 
-def _cohens_d(sample: Sample, cell: np.ndarray, shape: tuple[int, int], reference: int) -> Any:
+def _cohens_d(
+    sample: Sample, cell: np.ndarray, shape: tuple[int, int], reference: int
+) -> np.ndarray:
     """The group's mean score less the reference's, over their pooled standard deviation."""
 
     def sums(values: np.ndarray | None) -> np.ndarray:
         return np.bincount(cell, values, shape[0] * shape[1]).reshape(shape)
 
-    weights = np.ones(sample.n) if sample.weights is None else sample.weights
+    weights = sample.design.row_weights
     score = (sample.score - sample.score.min()) / np.ptp(sample.score)
     mass, rows = sums(weights), sums(None)
     means = ratio(sums(weights * score), mass)

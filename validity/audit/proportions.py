@@ -59,7 +59,7 @@ class Proportions:
         low = low + _root(low**2 - (p**2 - down**2) * (q**2 - q_up**2))
         high = high + _root(high**2 - (p**2 - up**2) * (q**2 - q_down**2))
         defined = np.where(q > 0, 1.0, np.nan)
-        found = {
+        gaps = {
             "difference": p - q,
             "difference_lower": p - q - _root(down**2 + q_up**2 - 2 * r * down * q_up),
             "difference_upper": p - q + _root(up**2 + q_down**2 - 2 * r * up * q_down),
@@ -69,7 +69,7 @@ class Proportions:
             "probability_above": self._probability_above(reference),
         }
         itself = np.arange(len(p)) == reference
-        return {name: np.where(itself, np.nan, values) for name, values in found.items()}
+        return {name: np.where(itself, np.nan, values) for name, values in gaps.items()}
 
     def _probability_above(self, reference: int) -> np.ndarray:
         """P(rate > the reference's), by quadrature over the quantiles of the narrower posterior."""
@@ -81,12 +81,12 @@ class Proportions:
         shared = 2 * self.correlation[reference] * np.sqrt(variance * variance[reference])
         # Clusters that span both groups correlate the rates. This gives the gap its own variance.
         gain = apart / np.maximum(apart - shared, apart / 100)
-        own = np.array(_jeffreys(self.estimate, self.size * gain))
+        rate = np.array(_jeffreys(self.estimate, self.size * gain))
         other = np.array(_jeffreys(self.estimate[reference], self.size[reference] * gain))
-        own_narrower = variance < variance[reference]
-        narrow, wide = np.where(own_narrower, [own, other], [other, own])[..., None]
+        rate_narrower = variance < variance[reference]
+        narrow, wide = np.where(rate_narrower, [rate, other], [other, rate])[..., None]
         narrow_above = betainc(*wide, betaincinv(*narrow, (_NODES + 1) / 2)) @ _NODE_WEIGHTS / 2
-        return np.clip(np.where(own_narrower, narrow_above, 1 - narrow_above), 0, 1)
+        return np.clip(np.where(rate_narrower, narrow_above, 1 - narrow_above), 0, 1)
 
 
 def _root(square: np.ndarray) -> np.ndarray:
@@ -127,11 +127,12 @@ def _design(
     covariance = cells.covariance((event - by_group(estimate) * among) * share, group)
     variance = np.diag(covariance)
     # Kish's count of the units in each denominator: the size if a cluster's rows were all alike.
-    units = ratio(1 + 1 / cells.df, np.diag(cells.covariance(among * share, group)))
+    units = cells.effective_units(among * share, group)
     rows = (cells.rows * among).reshape(len(mass), -1).sum(axis=1)
     size = np.minimum(ratio(estimate * (1 - estimate), variance), rows)
     size = np.where(variance > 1e-20, size, units)
-    if cells.clustered:
+    if cells.design.clustered:
         size *= (critical(alpha) / critical(alpha, np.maximum(units - 1, 1))) ** 2
     std = np.sqrt(np.where(variance > 1e-20, variance, np.inf))
-    return size, covariance / np.outer(std, std) * cells.clustered
+    correlation = covariance / np.outer(std, std)
+    return size, correlation if cells.design.clustered else np.zeros_like(correlation)

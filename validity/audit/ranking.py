@@ -10,26 +10,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from validity.audit.cells import critical
-from validity.inputs.sample import Sample
+from validity.design import Design
+from validity.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
+    """`influence` is each unit's total."""
+
     value: float
     influence: np.ndarray
-    df: int
+    design: Design
 
     @property
     def std_error(self) -> float:
         """Undefined where the rows show no variation, as under perfect separation."""
-        error = float(np.sqrt(self.influence @ self.influence))
+        error = float(np.sqrt(self.design.covariance(self.influence, hc1=False)))
         return error if error > 1e-14 else np.nan
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.influence - other.influence, self.df)
+        return Estimate(self.value - other.value, self.influence - other.influence, self.design)
 
     def interval(self, alpha: float) -> tuple[float, float]:
-        reach = float(critical(alpha, self.df)) * self.std_error
+        reach = float(critical(alpha, self.design.df)) * self.std_error
         return self.value - reach, self.value + reach
 
     def logit_interval(self, alpha: float) -> tuple[float, float]:
@@ -41,7 +44,7 @@ class Estimate:
 
     def on_logit(self) -> "Estimate":
         p = self.value if 0 < self.value < 1 else np.nan
-        return Estimate(float(np.log(p / (1 - p))), self.influence / (p * (1 - p)), self.df)
+        return Estimate(float(np.log(p / (1 - p))), self.influence / (p * (1 - p)), self.design)
 
 
 class Ranking:
@@ -49,7 +52,7 @@ class Ranking:
 
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
-        self._weights = np.ones(sample.n) if sample.weights is None else sample.weights
+        self._weights = sample.design.row_weights
         self._values, self._position = np.unique(sample.score, return_inverse=True)
 
     def top(self, share: float) -> tuple[float, float]:
@@ -88,8 +91,5 @@ class Ranking:
         return [np.bincount(self._position, self._weights * (y == k)) for k in (0, 1)]
 
     def _estimate(self, value: float, per_weight: np.ndarray) -> Estimate:
-        influence = per_weight * self._weights
-        if self._sample.clusters is not None:
-            influence = np.bincount(self._sample.clusters, influence)
-            influence *= np.sqrt(len(influence) / (len(influence) - 1))
-        return Estimate(value, influence, len(influence) - 1)
+        design = self._sample.design
+        return Estimate(value, design.totals(per_weight[:, None])[:, 0], design)

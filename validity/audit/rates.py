@@ -43,12 +43,12 @@ class Tradeoff:
 def tidy_rates(cells: Cells, groups: list[Any], reference: int, alpha: float) -> pd.DataFrame:
     parts = []
     for name, masks in RATES.items():
-        found = proportions(cells, *masks, alpha)
+        rate = proportions(cells, *masks, alpha)
         parts.append(
             {"group": np.array(groups, dtype=object), "rate": np.repeat(name, len(groups))}
-            | found.columns()
-            | found.posterior()
-            | found.gaps(reference)
+            | rate.columns()
+            | rate.posterior()
+            | rate.gaps(reference)
         )
     columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     return pd.DataFrame(columns).infer_objects()
@@ -68,7 +68,7 @@ def tradeoff(rates: pd.DataFrame, reference: int, mass: np.ndarray, edges: np.nd
     """`mass` is group × outcome × bin of the score, and `edges` are the bins' highest scores."""
     p, ppv, fnr, fpr = (rates[name].to_numpy() for name in ("base_rate", "ppv", "fnr", "fpr"))
 
-    def identity(ppv: Any, fnr: Any) -> np.ndarray:
+    def identity(ppv: np.ndarray, fnr: np.ndarray) -> np.ndarray:
         return ratio(p, 1 - p) * ratio(1 - ppv, ppv) * (1 - fnr)
 
     table = {"group": rates.index, "base_rate": p, "ppv": ppv, "fnr": fnr, "fpr": fpr}
@@ -110,8 +110,8 @@ def adjusted_gaps(cells: Cells, groups: list[Any], reference: int, alpha: float)
         for g in np.flatnonzero(np.arange(len(groups)) != reference):
             pair = within[[g, reference]]
             (b, a), (d, c) = pair.mass.sum(axis=1)
-            crude, found = float(ratio(a * d, b * c)), mantel_haenszel(pair, alpha)
-            remains = found["lower"] > 1 if a * d > b * c else found["upper"] < 1
+            crude, odds = float(ratio(a * d, b * c)), mantel_haenszel(pair, alpha)
+            remains = odds["lower"] > 1 if a * d > b * c else odds["upper"] < 1
             named = {"group": groups[g], "rate": name, "crude_odds_ratio": crude}
-            rows.append(named | found | {"remains": bool(remains)})
+            rows.append(named | odds | {"remains": bool(remains)})
     return pd.DataFrame(rows)

@@ -1,5 +1,6 @@
 """Whether an event depends on the group within strata. Cells are group × stratum × event."""
 
+import math
 import warnings
 
 import numpy as np
@@ -68,8 +69,7 @@ def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
 
 def _df(cells: Cells) -> float:
     """One less than Kish's count of clusters, in the group that has the fewest."""
-    if not cells.clustered:
-        return cells.df
+    if not cells.design.clustered:
+        return math.inf
     share = 1 / cells.mass.sum(axis=(1, 2), keepdims=True)
-    squares = np.diag(cells.covariance(share, np.arange(len(share))[:, None, None]))
-    return max(1.0, (1 + 1 / cells.df) / squares.max() - 1)
+    return max(1.0, cells.effective_units(share, np.arange(len(share))[:, None, None]).min() - 1)

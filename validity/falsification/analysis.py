@@ -1,71 +1,100 @@
-"""The checked settings of one analysis, and the scoring that analyses with like settings share."""
+"""The checked settings of one analysis."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, cast, get_args
 
+from validity.calibration.choices import Calibration, resolve_calibration
+from validity.calibration.splits import Split, checked_split
 from validity.errors import InputError, checked_seed, finite_number, one_of, proportion, unknown
+from validity.falsification.options import Observed, Settings
 from validity.inference.method import Method
 from validity.inference.registry import refuse_unsupported, resolve_method
-from validity.inputs.outcomes import source_columns
-from validity.inputs.sample import Sample, read_sample
+from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import as_list, as_table
+from validity.losses import AnyLoss, described_loss, resolve_loss
 from validity.results.base import describe, to_jsonable
-from validity.scoring.calibrated import calibrate
-from validity.scoring.calibrators import Calibration, resolve_calibration
-from validity.scoring.held_out import HeldOut, hold_out, refuse_unsuited_loss
-from validity.scoring.losses import AnyLoss, described_loss, resolve_loss
+from validity.sample import Missing, Sample, read_sample
 from validity.scoring.scales import SCALES
-from validity.scoring.splits import checked_split, make_folds
 
-DEFAULTS: dict[str, Any] = {
-    "method": "t",
-    "scale": "loss",
-    "loss": "log",
-    "calibration": "platt",
-    "split": None,
-    "alpha": 0.05,
-    "margin": 0.0,
-    "cluster": None,
-    "weights": None,
-    "observed": None,
-    "missing": "raise",
-    "seed": 0,
-}
-
-_NAMING_COLUMNS = (
-    *("score", "scores", "permissible", "impermissible", "outcome", "outcomes"),
-    *("group", "by", "cluster", "weights"),
+_QUESTION = (
+    "score",
+    "scores",
+    "permissible",
+    "impermissible",
+    "outcome",
+    "outcomes",
+    "group",
+    "by",
 )
 
-T = TypeVar("T")
+
+def _option(
+    default: object,
+    check: Callable[[Any], object] = lambda value: value,
+    *,
+    shares_fits: bool = False,
+    names_column: bool = False,
+) -> Any:
+    """Analyses that differ only in options that `shares_fits` have the same folds and fits."""
+    about = {"default": default, "check": check}
+    return field(metadata=about | {"shares_fits": shares_fits, "names_column": names_column})
+
+
+def _checked_margin(margin: object) -> float:
+    if (value := finite_number("margin", margin)) < 0:
+        raise InputError(
+            f"margin must be 0 or more, not {value:g}: below 0, a score that predicts the "
+            "impermissible outcome best could pass."
+        )
+    return value
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Analysis:
     """The options of `falsify`, with each name resolved to its object."""
 
-    method: Method
-    scale: str
-    loss: AnyLoss
-    calibration: Calibration
-    split: Any
-    alpha: float
-    margin: float
-    cluster: str | None
-    weights: str | None
-    observed: Mapping[Any, str] | None
-    missing: str
-    seed: int
+    method: Method = _option("t", resolve_method, shares_fits=True)
+    scale: str = _option("loss", partial(one_of, "scale", known=SCALES), shares_fits=True)
+    loss: AnyLoss = _option("log", resolve_loss, shares_fits=True)
+    calibration: Calibration = _option("platt")
+    split: Split = _option(None, names_column=True)
+    alpha: float = _option(0.05, partial(proportion, "alpha"), shares_fits=True)
+    margin: float = _option(0.0, _checked_margin, shares_fits=True)
+    cluster: str | None = _option(None, names_column=True)
+    weights: str | None = _option(None, names_column=True)
+    observed: Observed | None = _option(None, names_column=True)
+    missing: str = _option(
+        "raise", partial(one_of, "setting for `missing`", known=get_args(Missing))
+    )
+    seed: int = _option(0, checked_seed)
+
+    @property
+    def features(self) -> list[str]:
+        """What these options ask of a method."""
+        asked = {
+            self.scale: self.scale != "loss",
+            "weights": self.weights is not None,
+            "clusters": self.cluster is not None,
+            "margin": self.margin != 0,
+            "observed": bool(self.observed),
+        }
+        return [feature for feature, is_asked in asked.items() if is_asked]
+
+    def margin_on(self, scale: str) -> float:
+        """A margin belongs to the chosen scale, and any other takes 0."""
+        return self.margin if scale == self.scale else 0.0
 
     def read(
         self,
-        data: Any,
-        scores: Sequence[Any],
-        outcomes: Sequence[Any],
-        others: Sequence[Any] = (),
-        **more: Any,
+        data: object,
+        scores: Sequence[str],
+        outcomes: Sequence[OutcomeSpec],
+        others: Sequence[OutcomeSpec] = (),
+        groups: Mapping[str, str] | None = None,
+        may_be_missing: str | None = None,
     ) -> Sample:
         """`others` are the outcomes of a study's other analyses, which `observed` may also name."""
         table = as_table(data)
@@ -78,58 +107,45 @@ class Analysis:
             split=self.split,
             observed=observed_among(self.observed, outcomes, others, table.names),
             missing=self.missing,
-            **more,
+            groups=groups,
+            may_be_missing=may_be_missing,
         )
 
-    def described(self, score: Any, outcomes: Sequence[Any], **more: Any) -> dict[str, Any]:
+    def described(self, score: object, outcomes: Sequence[OutcomeSpec], **more: object) -> Settings:
         """A result's settings, for outcomes that have the impermissible one first."""
-        own_split = isinstance(self.split, str)
-        return to_jsonable(
-            {
-                "score": score,
-                "permissible": [str(outcome) for outcome in outcomes[1:]],
-                "impermissible": str(outcomes[0]),
-                **vars(self),
-                "method": describe(self.method),
-                "loss": described_loss(self.loss),
-                "calibration": self.calibration.described(),
-                "split": {"name": "column", "column": self.split}
-                if own_split
-                else describe(self.split),
-                **more,
-            }
-        )
+        split = self.split
+        settings = {
+            "score": score,
+            "permissible": [str(outcome) for outcome in outcomes[1:]],
+            "impermissible": str(outcomes[0]),
+            **vars(self),
+            "method": describe(self.method),
+            "loss": described_loss(self.loss),
+            "calibration": self.calibration.described(),
+            "split": {"name": "column", "column": split}
+            if isinstance(split, str)
+            else describe(split),
+        }
+        return cast(Settings, to_jsonable(settings | more))
 
 
-def observed_among(
-    observed: Any, outcomes: Sequence[Any], others: Sequence[Any], names: list[str]
-) -> Any:
-    """`observed` without what it says only of the `others`."""
-    if not others or not isinstance(observed, Mapping):
-        return observed
-    elsewhere = _names_of(others, names) - _names_of(outcomes, names)
-    return {key: p for key, p in observed.items() if str(key) not in elsewhere}
+_ABOUT = {option.name: option.metadata for option in fields(Analysis)}
+DEFAULTS = {name: about["default"] for name, about in _ABOUT.items()}
+SHARING_FITS = [name for name, about in _ABOUT.items() if about["shares_fits"]]
 
 
-def _names_of(outcomes: Sequence[Any], names: list[str]) -> set[str]:
-    """What `observed` may call these outcomes."""
-    found = {str(outcome) for outcome in outcomes}
-    for outcome in outcomes:
-        with suppress(InputError):
-            found.update(source_columns(outcome, names))
-    return found
+def analysis_of(options: Mapping[str, object]) -> Analysis:
+    refuse_unknown_options(options)
+    given = {name: _ABOUT[name]["check"](value) for name, value in {**DEFAULTS, **options}.items()}
+    given["calibration"] = resolve_calibration(given["calibration"], given["seed"])
+    split = given["split"]
+    given["split"] = given["method"].default_split if split is None else checked_split(split)
+    analysis = Analysis(**given)
+    refuse_unsupported(analysis.method, analysis.features)
+    return analysis
 
 
-def specs_named(arguments: Mapping[str, Any]) -> list[Any]:
-    """The columns, rules and outcomes that a function's arguments name."""
-    observed, split = arguments.get("observed"), arguments.get("split")
-    given = [split] if isinstance(split, str) else []
-    given += observed.values() if isinstance(observed, Mapping) else []
-    named = (x for key in _NAMING_COLUMNS for x in as_list(arguments.get(key)))
-    return [*given, *(x for x in named if x is not None)]
-
-
-def refuse_unknown_options(options: Mapping[str, Any], *taken: str) -> None:
+def refuse_unknown_options(options: Mapping[str, object], *taken: str) -> None:
     """Allow the options of `falsify`, except those that the calling function sets itself."""
     known = [name for name in DEFAULTS if name not in taken]
     for name in options:
@@ -137,59 +153,33 @@ def refuse_unknown_options(options: Mapping[str, Any], *taken: str) -> None:
             raise unknown("option", name, known)
 
 
-def analysis_of(options: Mapping[str, Any]) -> Analysis:
-    refuse_unknown_options(options)
-    given = DEFAULTS | dict(options)
-    method, seed = resolve_method(given["method"]), checked_seed(given["seed"])
-    margin = finite_number("margin", given["margin"])
-    if margin < 0:
-        raise InputError(
-            f"margin must be 0 or more, not {margin:g}: below 0, a score that predicts the "
-            "impermissible outcome best could pass."
-        )
-    resolved: dict[str, Any] = {
-        "method": method,
-        "scale": one_of("scale", given["scale"], SCALES),
-        "loss": resolve_loss(given["loss"]),
-        "calibration": resolve_calibration(given["calibration"], seed),
-        "split": method.default_split if given["split"] is None else checked_split(given["split"]),
-        "alpha": proportion("alpha", given["alpha"]),
-        "margin": margin,
-        "missing": one_of("setting for `missing`", given["missing"], ("raise", "drop")),
-        "seed": seed,
-    }
-    analysis = Analysis(**given | resolved)
-    used = {
-        "skill": analysis.scale == "skill",
-        "weights": analysis.weights is not None,
-        "clusters": analysis.cluster is not None,
-        "margin": margin != 0,
-        "observed": bool(analysis.observed),
-    }
-    refuse_unsupported(method, [feature for feature, is_used in used.items() if is_used])
-    return analysis
+def observed_among(
+    observed: Observed | None,
+    outcomes: Sequence[OutcomeSpec],
+    others: Sequence[OutcomeSpec],
+    names: list[str],
+) -> Observed | None:
+    """`observed` without what it says only of the `others`."""
+    if not others or not isinstance(observed, Mapping):
+        return observed
+    elsewhere = _names_of(others, names) - _names_of(outcomes, names)
+    return {key: p for key, p in observed.items() if str(key) not in elsewhere}
 
 
-class Scorer:
-    """Scores one prepared sample, doing each split, calibration and loss only once."""
+def _names_of(outcomes: Sequence[OutcomeSpec], names: list[str]) -> set[str]:
+    """What `observed` may call these outcomes."""
+    aliases = {str(outcome) for outcome in outcomes}
+    for outcome in outcomes:
+        with suppress(InputError):
+            aliases.update(source_columns(outcome, names))
+    return aliases
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
-        self._done: list[tuple[tuple[Any, ...], Any]] = []
 
-    def held_out(self, analysis: Analysis) -> HeldOut:
-        sample, calibration, loss = self.sample, analysis.calibration, analysis.loss
-        refuse_unsuited_loss(sample, loss, analysis.scale)
-        key: tuple[Any, ...] = (analysis.split, analysis.seed)
-        folds = self._once(key, lambda: make_folds(analysis.split, sample, analysis.seed))
-        key += (calibration.name, calibration.own)
-        calibrated = self._once(key, lambda: calibrate(sample, folds, calibration))
-        return self._once((*key, loss), lambda: hold_out(calibrated, loss))
-
-    def _once(self, key: tuple[Any, ...], make: Callable[[], T]) -> T:
-        # A list and not a dict, since a user's splitter, calibrator or loss may have no hash.
-        for known, value in self._done:
-            if known == key:
-                return value
-        self._done.append((key, made := make()))
-        return made
+def specs_named(arguments: Mapping[str, Any]) -> list[Any]:
+    """The columns, rules and outcomes that a function's arguments name."""
+    specs = [spec for key in _QUESTION for spec in as_list(arguments.get(key)) if spec is not None]
+    for name, value in arguments.items():
+        if name in _ABOUT and _ABOUT[name]["names_column"]:
+            values = value.values() if isinstance(value, Mapping) else [value]
+            specs += [column for column in values if isinstance(column, str | int)]
+    return specs

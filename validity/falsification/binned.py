@@ -9,24 +9,24 @@ from validity.scoring.held_out import HeldOut
 _BINS = 40
 
 
-def binned(held_out: HeldOut, found: Differences) -> dict[str, pd.DataFrame]:
-    return _distributions(found) | _calibration(held_out)
+def binned(held_out: HeldOut, differences: Differences) -> dict[str, pd.DataFrame]:
+    return _distributions(differences) | _calibration(held_out)
 
 
-def _distributions(found: Differences) -> dict[str, pd.DataFrame]:
+def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
     from scipy.special import ndtr
 
     normal = np.linspace(-3, 3, 61)
-    normal = normal[ndtr(-np.abs(normal)) >= min(0.25, 1 / found.n)]
+    normal = normal[ndtr(-np.abs(normal)) >= min(0.25, 1 / differences.n)]
     histograms, quantiles = [], []
-    for name, column in zip(found.names, found.values.T, strict=True):
+    for name, column in zip(differences.names, differences.values.T, strict=True):
         ordered = np.sort(column)
         pad = 0.5 * (ordered[0] == ordered[-1])
         edges = np.linspace(ordered[0] - pad, ordered[-1] + pad, _BINS + 1)
-        counts = np.diff(np.searchsorted(ordered, edges[:-1]), append=found.n)
+        counts = np.diff(np.searchsorted(ordered, edges[:-1]), append=differences.n)
         bars = {"left": edges[:-1], "right": edges[1:], "rows": counts}
         histograms.append(pd.DataFrame({"permissible": name} | bars))
-        at = ordered[np.rint(ndtr(normal) * (found.n - 1)).astype(int)]
+        at = ordered[np.rint(ndtr(normal) * (differences.n - 1)).astype(int)]
         points = {"normal": column.mean() + column.std(ddof=1) * normal, "difference": at}
         quantiles.append(pd.DataFrame({"permissible": name} | points))
     return {
@@ -41,15 +41,12 @@ def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
     centres = np.bincount(bins, sample.score) / np.bincount(bins)
     grid = np.linspace(centres[0], centres[-1], _BINS)
     observed, curves = [], []
-    for outcome, fits in zip(sample.outcomes, held_out.calibrated.fits, strict=True):
+    for outcome, fits in zip(sample.outcomes, held_out.fold_fits.fits, strict=True):
         weights = sample.weights_of(outcome)
         mass = np.bincount(bins, weights).astype(np.float64)
         mass[mass == 0] = np.nan
         fitted = np.mean([fit.predict(grid) for fit in fits], axis=0).reshape(_BINS, -1)
-        categorical = outcome.kind == "categorical"
-        for c, label in enumerate(outcome.classes if categorical else [""]):
-            y = outcome.values == c if categorical else outcome.target(slice(None))
-            name = f"{outcome.column}: {label}" if categorical else outcome.name
+        for c, (name, y) in enumerate(outcome.curves().items()):
             rate = np.bincount(bins, y if weights is None else y * weights) / mass
             observed.append(pd.DataFrame({"outcome": name, "score": centres, "mean": rate}))
             curves.append(pd.DataFrame({"outcome": name, "score": grid, "mean": fitted[:, c]}))

@@ -5,27 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from validity.calibration.choices import DECILES
+from validity.calibration.fold_fits import calibrate
 from validity.errors import listing
 from validity.falsification.analysis import Analysis
 from validity.inference.method import Evidence
-from validity.inference.t import quick_p_values
+from validity.inference.t import t_test
 from validity.results.caution import Caution
 from validity.results.summary import joined, number, p_phrase
-from validity.scoring.calibrated import calibrate
-from validity.scoring.calibrators import DECILES
+from validity.scoring.differences import mean_of
 from validity.scoring.held_out import HeldOut, hold_out
-from validity.scoring.scales import differences
-
-
-def margin_on(scale: str, analysis: Analysis) -> float:
-    """A margin belongs to the chosen scale, and the other one takes 0."""
-    return analysis.margin if scale == analysis.scale else 0.0
+from validity.scoring.scales import differences_on
 
 
 def t_p_values(held_out: HeldOut, scale: str, analysis: Analysis) -> np.ndarray:
-    margin = margin_on(scale, analysis)
+    margin = analysis.margin_on(scale)
     return held_out.once(
-        (scale, margin), lambda: quick_p_values(differences(held_out, scale), margin)
+        (scale, margin), lambda: t_test(differences_on(held_out, scale).contrast, margin)
     )
 
 
@@ -57,19 +53,22 @@ def _only_the_margin_fails(held_out: HeldOut, analysis: Analysis, passing: set[s
 def _ranks_against_means(
     held_out: HeldOut, analysis: Analysis, evidence: Evidence, p: np.ndarray
 ) -> Iterator[Caution]:
-    found, worst = differences(held_out, analysis.scale), int(p.argmax())
+    differences, worst = differences_on(held_out, analysis.scale), int(p.argmax())
     if p[worst] > analysis.alpha:
         yield Caution(
             "rank_vs_mean",
             f"The test of {evidence.tests} passes, but the t-test on the same differences does not "
-            f"({p_phrase(p[worst], analysis.alpha)}). For {found.names[worst]!r}, "
-            f"{np.mean(found.values[:, worst] > 0):.1%} of the differences are positive and their "
-            f"mean is {number(found.estimate[worst])}. Ranks count a tiny difference as fully as "
-            'a large one, so they do not test the expected loss. Rely on method="t".',
+            f"({p_phrase(p[worst], analysis.alpha)}). For {differences.names[worst]!r}, "
+            f"{np.mean(differences.values[:, worst] > 0):.1%} of the differences are positive and "
+            f"their mean is {number(differences.estimate[worst])}. Ranks count a tiny difference "
+            'as fully as a large one, so they do not test the expected loss. Rely on method="t".',
         )
-    weak = found.estimate <= 0
+    weak = differences.estimate <= 0
     if evidence.tests == "mean rank" and weak.any():
-        named = (f"{found.names[j]!r} ({number(found.estimate[j])})" for j in np.flatnonzero(weak))
+        named = (
+            f"{differences.names[j]!r} ({number(differences.estimate[j])})"
+            for j in np.flatnonzero(weak)
+        )
         yield Caution(
             "weak_proxy",
             f"The mean rank passes, but the contrast is not above 0 for {joined(named)}. A mean "
@@ -83,9 +82,9 @@ def _base_rate(
 ) -> Caution:
     passed, failed = ("loss", "skill") if only_loss else ("skill", "loss")
     j = int(p[failed].argmax())
-    own, proxy = held_out.losses[0], held_out.losses[j + 1]
-    gap, base = own.mean - proxy.mean, own.base_mean - proxy.base_mean
-    margin = margin_on(failed, analysis)
+    impermissible, proxy = held_out.losses[0], held_out.losses[j + 1]
+    gap, base = impermissible.mean - proxy.mean, impermissible.base_mean - proxy.base_mean
+    margin = analysis.margin_on(failed)
     against = f" against the margin {margin:g}" if margin else ""
     return Caution(
         "base_rate",
@@ -107,7 +106,7 @@ def calibration_caution(
     binned = held_out.once("deciles", lambda: by_deciles(held_out, outcomes=1))
     chosen, deciles = held_out.losses[0], binned.losses[0]
     better = held_out.once(
-        "deciles better", lambda: quick_p_values(held_out.of_rows(chosen.rows - deciles.rows))[0]
+        "deciles better", lambda: t_test(mean_of(chosen.rows - deciles.rows, held_out.design))[0]
     )
     if better > analysis.alpha:
         return
@@ -129,5 +128,5 @@ def by_deciles(held_out: HeldOut, outcomes: int) -> HeldOut:
     binned = replace(
         sample, scores={sample.score_name: held_out.deciles}, outcomes=sample.outcomes[:outcomes]
     )
-    own = hold_out(calibrate(binned, held_out.calibrated.folds, DECILES), held_out.loss).losses
-    return replace(held_out, losses=own + held_out.losses[outcomes:])
+    first = hold_out(calibrate(binned, held_out.fold_fits.folds, DECILES), held_out.loss).losses
+    return replace(held_out, losses=first + held_out.losses[outcomes:])

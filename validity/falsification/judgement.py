@@ -11,12 +11,12 @@ from validity.falsification.analysis import Analysis
 from validity.falsification.cross_checks import cross_checks
 from validity.falsification.data_cautions import data_cautions
 from validity.inference.method import Evidence
-from validity.inference.registry import checked_evidence
+from validity.inference.registry import checked_evidence, refuse_unsupported
 from validity.inference.t import t_interval
 from validity.results.caution import Caution, codes
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import differences
+from validity.scoring.scales import differences_on
 from validity.seeds import stream
 
 
@@ -48,10 +48,10 @@ class Judgement:
 
     @property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
-        own = self.evidence.per_proxy
-        if "lower" in own and "upper" in own:
-            return np.asarray(own["lower"]), np.asarray(own["upper"])
-        return t_interval(self.differences, self.alpha)
+        limits = self.evidence.per_proxy
+        if "lower" in limits and "upper" in limits:
+            return np.asarray(limits["lower"]), np.asarray(limits["upper"])
+        return t_interval(self.differences.contrast, self.alpha)
 
     def headline(self) -> dict[str, Any]:
         """The fields that every result of a single test has."""
@@ -104,11 +104,14 @@ def verdict_cells(passes: bool, cautions: tuple[Caution, ...]) -> dict[str, Any]
     }
 
 
-def run_method(found: Differences, analysis: Analysis) -> Evidence:
+def run_method(differences: Differences, analysis: Analysis) -> Evidence:
     """The method's evidence, unless some column leaves nothing to test."""
     method = analysis.method
-    if found.constant.any():
-        names = listing(name for name, c in zip(found.names, found.constant, strict=True) if c)
+    refuse_unsupported(method, sorted(differences.design.features))
+    if differences.constant.any():
+        names = listing(
+            name for name, c in zip(differences.names, differences.constant, strict=True) if c
+        )
         message = f"The differences for {names} do not vary, so they are evidence of nothing."
         return Evidence(
             p_value=None if method.bayesian else 1.0,
@@ -117,18 +120,18 @@ def run_method(found: Differences, analysis: Analysis) -> Evidence:
             cautions=(Caution("no_variation", message, serious=False),),
         )
     rng = stream(analysis.seed, "method")
-    evidence = method.test(found, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
+    evidence = method.test(differences, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
     return checked_evidence(method, evidence)
 
 
 def judge(held_out: HeldOut, analysis: Analysis, evidence: Evidence | None = None) -> Judgement:
-    """Weigh the differences, unless the evidence is given, and gather the cautions."""
-    found = differences(held_out, analysis.scale)
-    evidence = evidence or run_method(found, analysis)
+    """Run the method, unless the evidence is given, and gather the cautions."""
+    differences = differences_on(held_out, analysis.scale)
+    evidence = evidence or run_method(differences, analysis)
     cautions = (
         *cross_checks(held_out, analysis, evidence),
         *evidence.cautions,
         *data_cautions(held_out, analysis.alpha),
     )
     serious_first = sorted(cautions, key=lambda caution: not caution.serious)
-    return Judgement(found, evidence, analysis.alpha, tuple(serious_first))
+    return Judgement(differences, evidence, analysis.alpha, tuple(serious_first))

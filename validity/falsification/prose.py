@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from validity.falsification.options import Settings
 from validity.results.summary import counted, joined, level, p_phrase, probability_text
 from validity.version import __version__
 
@@ -36,7 +37,7 @@ def verdict_phrase(passes: bool, clean: bool) -> str:
     return "DISCRIMINANT, a clean pass" if clean else "DISCRIMINANT, but not a clean pass"
 
 
-def quoted(names: Any) -> str:
+def quoted(names: object) -> str:
     return joined(repr(str(name)) for name in (names if isinstance(names, list) else [names]))
 
 
@@ -51,21 +52,25 @@ def split_phrase(split: dict[str, Any]) -> str:
     return f"the splitter {split['name']}"
 
 
-def question(settings: dict[str, Any]) -> str:
-    roles = [
-        role for role in ("score", "permissible", "impermissible") if settings[role] is not None
-    ]
-    return " ".join(f"{role.capitalize()}: {quoted(settings[role])}." for role in roles)
+def question(settings: Settings) -> str:
+    roles = {
+        "Score": settings["score"],
+        "Permissible": settings["permissible"],
+        "Impermissible": settings["impermissible"],
+    }
+    return " ".join(
+        f"{role}: {quoted(names)}." for role, names in roles.items() if names is not None
+    )
 
 
 def tally(table: pd.DataFrame, one: str, many: str) -> str:
     passes, clean = int((table["verdict"] == "DISCRIMINANT").sum()), int(table["clean_pass"].sum())
     of_all = f"DISCRIMINANT in {passes:,} of {counted(len(table), one, many)}"
     cleanly = f", cleanly in {clean:,}." if passes else "."
-    return of_all + cleanly + " INDISCRIMINANT is inconclusive." * (passes < len(table))
+    return of_all + cleanly + (" INDISCRIMINANT is inconclusive." if passes < len(table) else "")
 
 
-def setup(settings: dict[str, Any]) -> str:
+def setup(settings: Settings) -> str:
     return (
         f"Method {settings['method']['name']}, {settings['scale']} scale, "
         f"{settings['loss']['name']} loss, calibration {settings['calibration']['name']}, "
@@ -80,9 +85,7 @@ def interval_note(kind: str, alpha: float) -> str:
     )
 
 
-def methods_paragraph(
-    settings: dict[str, Any], versions: dict[str, str], test: str | None = None
-) -> str:
+def methods_paragraph(settings: Settings, versions: dict[str, str], test: str | None = None) -> str:
     """How the losses were scored and tested. A part that the settings lack is left unsaid."""
     calibration = settings["calibration"]["name"]
     how = _CALIBRATIONS.get(calibration, f"calibrated to each outcome by {calibration}")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from validity.falsification import prose
 from validity.falsification.judgement import Verdict
+from validity.falsification.options import Settings
 from validity.inference.method import Evidence
 from validity.results.base import PER_ROW, Result
 from validity.results.summary import (
@@ -43,6 +44,7 @@ class FalsificationResult(Result):
     """
 
     kind: ClassVar[str] = "falsify"
+    settings: Settings
 
     verdict: Verdict
     clean_pass: bool
@@ -58,7 +60,7 @@ class FalsificationResult(Result):
 
     def summary(self) -> Summary:
         passes = self.verdict == Verdict.DISCRIMINANT
-        found = prose.evidence_phrase(self.p_value, self.probability, self._alpha)
+        evidence = prose.evidence_phrase(self.p_value, self.probability, self._alpha)
         rows = f"Evaluated on {counted(self.rows['evaluated'], 'row')}"
         if "clusters" in self.rows:
             rows += f" in {counted(self.rows['clusters'], 'cluster')}"
@@ -70,7 +72,7 @@ class FalsificationResult(Result):
         )
         return Summary(
             "Falsification test",
-            f"{prose.verdict_phrase(passes, self.clean_pass)}: {found}.",
+            f"{prose.verdict_phrase(passes, self.clean_pass)}: {evidence}.",
             lead,
             (self._contrasts(), self._outcomes(), *detail_sections(self.evidence.details)),
             prose.methods_paragraph(self.settings, self.versions, self.evidence.description)
@@ -112,8 +114,9 @@ def detail_sections(details: dict[str, Any]) -> list[Section]:
 def remarks(details: dict[str, Any], alpha: float) -> list[str]:
     remarks = []
     if "normality_test" in details:
+        normality = "not rejected" if details["normal"] else "rejected"
         remarks.append(
-            f"Normality is {'not ' * details['normal']}rejected ({details['normality_test']} "
+            f"Normality is {normality} ({details['normality_test']} "
             f"p = {details['normality_p']:.2g}), and Grubbs' rule finds "
             f"{'an' if details['outlier'] else 'no'} outlier (G = {details['grubbs']:.2f}, "
             f"critical value {details['grubbs_critical']:.2f})."

@@ -1,46 +1,45 @@
 """The falsification test, from a table to a result."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.arrays import kish, take
+from validity.calibration.splits import Split
+from validity.falsification.analysis import DEFAULTS, Analysis, analysis_of
 from validity.falsification.binned import binned
-from validity.falsification.cross_checks import margin_on
-from validity.falsification.data_cautions import effective_rows
 from validity.falsification.judgement import Judgement, judge
+from validity.falsification.options import CalibrationChoice, LossChoice, Observed
 from validity.falsification.result import FalsificationResult
-from validity.inference.method import Method, versions_with
+from validity.falsification.scorer import score_rows
+from validity.inference.method import versions_with
+from validity.inference.registry import MethodChoice
 from validity.inference.t import t_evidence
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import ordered_outcomes, take
+from validity.inputs.table_like import TableLike
 from validity.results.study import study
-from validity.scoring.differences import mean
+from validity.sample import Missing, Outcomes, ordered_outcomes
 from validity.scoring.held_out import HeldOut
-from validity.scoring.losses import Loss
-from validity.scoring.scales import differences
+from validity.scoring.scales import Scale, differences_on
 
 
 @study
 def falsify(
-    data: Any,
+    data: TableLike,
     *,
     score: str,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
-    method: str | Method = "t",
-    scale: str = "loss",
-    loss: str | Loss = "log",
-    calibration: Any = "platt",
-    split: Any = None,
+    method: MethodChoice = "t",
+    scale: Scale = "loss",
+    loss: LossChoice = "log",
+    calibration: CalibrationChoice = "platt",
+    split: Split | None = None,
     alpha: float = 0.05,
     margin: float = 0.0,
     cluster: str | None = None,
     weights: str | None = None,
-    observed: Mapping[Any, str] | None = None,
-    missing: str = "raise",
+    observed: Observed | None = None,
+    missing: Missing = "raise",
     seed: int = 0,
 ) -> FalsificationResult:
     """Test whether a score predicts every permissible proxy better than an impermissible outcome.
@@ -77,48 +76,33 @@ def falsify(
     Raises:
         InputError: If the data or the arguments cannot be analysed.
     """
-    analysis = analysis_of(
-        {
-            "method": method,
-            "scale": scale,
-            "loss": loss,
-            "calibration": calibration,
-            "split": split,
-            "alpha": alpha,
-            "margin": margin,
-            "cluster": cluster,
-            "weights": weights,
-            "observed": observed,
-            "missing": missing,
-            "seed": seed,
-        }
-    )
+    analysis = analysis_of({name: value for name, value in locals().items() if name in DEFAULTS})
     outcomes = ordered_outcomes(permissible, impermissible)
-    held_out = Scorer(analysis.read(data, [score], outcomes).prepared()).held_out(analysis)
-    judged = judge(held_out, analysis)
-    found, sample = judged.differences, held_out.sample
-    rows = {"used": sample.n, "evaluated": found.n, "dropped": sample.dropped}
+    held_out = score_rows(data, score, outcomes, analysis)
+    judgement = judge(held_out, analysis)
+    differences, sample = judgement.differences, held_out.sample
+    rows = {"used": sample.n, "evaluated": differences.n, "dropped": sample.dropped}
     return FalsificationResult(
-        **judged.headline(),
-        contrasts=pd.DataFrame(judged.contrasts()).set_index("permissible"),
+        **judgement.headline(),
+        contrasts=pd.DataFrame(judgement.contrasts()).set_index("permissible"),
         outcomes=_outcomes(held_out),
-        table=_both_scales(held_out, analysis, judged),
-        rows=rows if found.clusters is None else rows | {"clusters": found.df + 1},
-        binned=binned(held_out, found),
+        table=_both_scales(held_out, analysis, judgement),
+        rows=rows | {"clusters": held_out.design.units} if held_out.design.clustered else rows,
+        binned=binned(held_out, differences),
         differences=pd.DataFrame(
-            found.values, sample.index[held_out.calibrated.evaluated], list(found.names)
+            differences.values, sample.index[held_out.fold_fits.evaluated], list(differences.names)
         ),
         settings=analysis.described(score, outcomes),
         versions=versions_with(analysis.method),
     )
 
 
-def _both_scales(held_out: HeldOut, analysis: Analysis, judged: Judgement) -> pd.DataFrame:
-    tests = {(analysis.method.name, analysis.scale): judged}
+def _both_scales(held_out: HeldOut, analysis: Analysis, judgement: Judgement) -> pd.DataFrame:
+    tests = {(analysis.method.name, analysis.scale): judgement}
     for scale in held_out.scales:
-        found = differences(held_out, scale)
-        evidence = t_evidence(found, analysis.alpha, margin_on(scale, analysis))
-        tests.setdefault(("t", scale), Judgement(found, evidence, analysis.alpha, ()))
+        differences = differences_on(held_out, scale)
+        evidence = t_evidence(differences.contrast, analysis.alpha, analysis.margin_on(scale))
+        tests.setdefault(("t", scale), Judgement(differences, evidence, analysis.alpha, ()))
     tables = [
         pd.DataFrame({"method": method, "scale": scale} | test.contrasts())
         for (method, scale), test in tests.items()
@@ -127,22 +111,22 @@ def _both_scales(held_out: HeldOut, analysis: Analysis, judged: Judgement) -> pd
 
 
 def _outcomes(held_out: HeldOut) -> pd.DataFrame:
-    rows, evaluated = [], held_out.calibrated.evaluated
+    rows, evaluated = [], held_out.fold_fits.evaluated
     for k, losses in enumerate(held_out.losses):
         outcome = losses.outcome
         weights = take(held_out.sample.weights_of(outcome), evaluated)
-        binary = outcome.kind == "binary"
         rows.append(
             {
                 "outcome": outcome.name,
                 "role": "permissible" if k else "impermissible",
                 "kind": outcome.kind,
-                "cut": np.nan if outcome.cut is None else outcome.cut,
-                "base_rate": mean(outcome.values[evaluated] == 1, weights) if binary else np.nan,
+                "cut": np.nan,
+                "base_rate": np.nan,
                 "loss": losses.mean,
                 "base_loss": losses.base_mean,
                 "skill": losses.skill,
-                "effective_n": effective_rows(held_out, losses),
+                "effective_n": float(held_out.design.n) if weights is None else kish(weights),
             }
+            | outcome.facts(evaluated, weights)
         )
     return pd.DataFrame(rows).set_index("outcome")

@@ -14,7 +14,7 @@ from validity.errors import whole_number
 from validity.inference.draws import Draws
 from validity.inference.method import Evidence, Method
 from validity.inference.posterior import margin_probabilities, per_proxy
-from validity.inference.resampling import batch_sizes, refuse_too_few
+from validity.inference.resampling import refuse_too_few
 from validity.scoring.differences import Differences
 
 
@@ -38,22 +38,20 @@ class BayesBootstrap(Method):
     ) -> Evidence:
         refuse_too_few(self.draws, "draws", alpha, sides=2)
         moments = np.column_stack([differences.unit_totals, differences.unit_weights])
-        units = len(moments)
-        # Exponential draws, divided by their sum, are Dirichlet. The sum cancels in the mean.
-        batches = batch_sizes(self.draws, units)
-        sums = np.vstack([rng.standard_exponential((size, units)) @ moments for size in batches])
+        batches = differences.design.dirichlet_weights(self.draws, rng)
+        sums = np.vstack([weights @ moments for weights in batches])
         delta = differences.estimate + sums[:, :-1] / sums[:, -1:]
         if (extra := differences.extra_covariance) is not None and extra.any():
             delta += rng.multivariate_normal(np.zeros(len(extra)), extra, self.draws, method="eigh")
-        found = margin_probabilities(delta, margin)
-        probability = found["above_margin"]
+        probabilities = margin_probabilities(delta, margin)
+        probability = probabilities["above_margin"]
         error = float(np.sqrt(probability * (1 - probability) / self.draws))
         return Evidence(
             probability=probability,
             description=f"the Bayesian bootstrap, with {self.draws:,} draws",
             per_proxy=per_proxy(delta, alpha, margin),
             interval="equal-tailed posterior",
-            details=found | {"monte_carlo_error": error},
+            details=probabilities | {"monte_carlo_error": error},
             draws=Draws(
                 {"posterior": {"delta": delta[None]}},
                 dims={"delta": ("proxy",)},

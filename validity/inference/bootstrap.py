@@ -12,8 +12,8 @@ import numpy as np
 from validity import limits
 from validity.errors import whole_number
 from validity.inference.method import Evidence, Method
-from validity.inference.resampling import batch_sizes, refuse_too_few
-from validity.inference.t import t_test
+from validity.inference.resampling import refuse_too_few
+from validity.inference.t import t_statistic
 from validity.scoring.differences import Differences
 
 
@@ -35,7 +35,7 @@ class Bootstrap(Method):
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
         refuse_too_few(self.resamples, "resamples", alpha, sides=2)
-        statistic, _ = t_test(differences, margin)
+        statistic = t_statistic(differences.contrast, margin)
         null = _studentised(differences, self.resamples, rng)
         # Counting "not below" gives a constant column, whose statistic is NaN, a p-value of 1.
         p_values = (1 + (~(null < statistic)).sum(axis=0)) / (self.resamples + 1)
@@ -55,19 +55,15 @@ class Bootstrap(Method):
 
 def _studentised(differences: Differences, resamples: int, rng: np.random.Generator) -> np.ndarray:
     totals, weights = differences.unit_totals, differences.unit_weights[:, None]
-    units, proxies = totals.shape
+    design, proxies = differences.design, totals.shape[1]
     # A resample's mean and variance follow from its sums of these, so no rows are gathered.
     moments = np.hstack([totals, totals**2, totals * weights, weights, weights**2])
-    batches = []
-    for size in batch_sizes(resamples, units):
-        picks = rng.integers(units, size=(size, units)) + units * np.arange(size)[:, None]
-        counts = np.bincount(picks.ravel(), minlength=size * units).reshape(size, units)
-        batches.append(counts.astype(np.float64) @ moments)
+    batches = [counts @ moments for counts in design.bootstrap_weights(resamples, rng)]
     cuts = [proxies, 2 * proxies, 3 * proxies, 3 * proxies + 1]
     total, squares, cross, weight, weight_squares = np.split(np.vstack(batches), cuts, axis=1)
     shift = total / weight
     spread = squares - 2 * shift * cross + shift**2 * weight_squares
-    variance = spread * units / (units - 1) / weight**2
+    variance = spread * design.correction() / weight**2
     if differences.extra_covariance is not None:
         # The resamples lack this variance, so it joins their error as well as their variance.
         extra = np.diag(differences.extra_covariance)

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from validity.calibration.splits import CrossFit, Holdout
 from validity.inference.draws import Draws
 from validity.results.base import DRAWS, library_versions
 from validity.results.caution import Caution
 from validity.scoring.differences import Differences
-from validity.scoring.splits import CrossFit, Holdout
 
-# What a method supports when it uses only the means and covariance of the differences.
+# The default for `supports`. It never grows, so that a plug-in cannot claim a later feature.
 ON_MEANS = frozenset({"skill", "weights", "clusters", "margin", "observed"})
 
 

@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from validity.calibration.splits import CrossFit, Holdout
 from validity.inference.method import Evidence, Method
 from validity.inference.pingouin_calls import unrounded_pingouin
 from validity.inference.rank import Rank, rank_shares
 from validity.inference.t import TTest
 from validity.inference.wilcoxon import Wilcoxon
 from validity.scoring.differences import Differences
-from validity.scoring.splits import CrossFit, Holdout
 
 _LEVEL = 0.05
 _MOST_FOR_SHAPIRO = 5_000
@@ -42,16 +42,16 @@ class Published(Method):
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
         branch: Method = Rank(resamples=self.resamples)
-        found: dict[str, Any] = {"algorithm": 2}
+        details: dict[str, Any] = {"algorithm": 2}
         if len(differences.names) == 1:
-            found = {"algorithm": 1, "rank_shares": rank_shares(differences)}
-            found |= _diagnostics(differences)
-            branch = TTest() if found["normal"] and not found["outlier"] else Wilcoxon()
+            details = {"algorithm": 1, "rank_shares": rank_shares(differences)}
+            details |= _diagnostics(differences)
+            branch = TTest() if details["normal"] and not details["outlier"] else Wilcoxon()
         evidence = branch.test(differences, alpha=alpha, margin=margin, rng=rng)
         return replace(
             evidence,
-            description=f"the published Algorithm {found['algorithm']} ({evidence.description})",
-            details=found | {"branch": branch.name} | evidence.details,
+            description=f"the published Algorithm {details['algorithm']} ({evidence.description})",
+            details=details | {"branch": branch.name} | evidence.details,
         )
 
 

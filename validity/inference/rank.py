@@ -7,20 +7,21 @@ permutation of them all is one multinomial draw, whose cost does not grow with t
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from validity import limits
+from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import one_of, whole_number
 from validity.inference.method import Evidence, Method
 from validity.inference.resampling import refuse_too_few
 from validity.scoring.differences import ZERO, Differences
-from validity.scoring.splits import CrossFit, Holdout
 
 # Twice the mid-rank of each position, so that sums are whole numbers, and the rows with those ties.
 Pattern = tuple[np.ndarray, int]
+Null = Literal["permutation", "normal", "exact"]
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ class Rank(Method):
     name: ClassVar[str] = "rank"
     default_split: ClassVar[CrossFit | Holdout] = Holdout()
     supports: ClassVar[Collection[str]] = frozenset()
-    null: str = "permutation"
+    null: Null = "permutation"
     resamples: int = 9_999
 
     def __post_init__(self) -> None:
-        one_of("null distribution", self.null, ("permutation", "normal", "exact"))
+        one_of("null distribution", self.null, get_args(Null))
         whole_number("resamples", self.resamples, 19, limits.RESAMPLES)
 
     def test(
@@ -55,11 +56,10 @@ class Rank(Method):
             "null_std_error": float(np.sqrt(variance)) / (2 * n),
             "rank_shares": shares,
         }
-        p_value: Any
         if self.null == "permutation":
             refuse_too_few(self.resamples, "permutations", alpha, sides=1)
             sums = _permuted(patterns, self.resamples, rng)
-            p_value = (1 + np.count_nonzero(sums >= observed)) / (self.resamples + 1)
+            p_value = (1 + int(np.count_nonzero(sums >= observed))) / (self.resamples + 1)
             details["null_distribution"] = sums / (2 * n)
             how = f"{self.resamples:,} permutations"
         elif self.null == "exact":

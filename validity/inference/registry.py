@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Literal
 
 from validity.errors import InputError
 from validity.inference.bayes.hierarchical import Bayes
@@ -18,6 +18,9 @@ from validity.plugins import Registry
 from validity.results.base import label_of
 from validity.results.summary import joined
 
+MethodName = Literal["t", "published", "wilcoxon", "rank", "bootstrap", "bayes-bootstrap", "bayes"]
+MethodChoice = MethodName | str | Method
+
 _BUILT_IN = (Published, Wilcoxon, Rank, TTest, Bootstrap, BayesBootstrap, Bayes)
 METHODS = Registry("method", "validity.methods", {method.name: method for method in _BUILT_IN})
 
@@ -30,7 +33,7 @@ _FEATURES = {
 }
 
 
-def resolve_method(choice: Any) -> Method:
+def resolve_method(choice: object) -> Method:
     method = METHODS.get(choice)
     needed = ("name", "test", "default_split", "supports", "bayesian")
     if lacking := [attribute for attribute in needed if not hasattr(method, attribute)]:
@@ -41,7 +44,7 @@ def resolve_method(choice: Any) -> Method:
     return method
 
 
-def labelled_methods(methods: Any) -> dict[str, Any]:
+def labelled_methods(methods: object) -> dict[str, MethodChoice]:
     """One method, several, or a mapping of them, by label."""
     if not isinstance(methods, Mapping):
         methods = {label_of(m): m for m in distinct_list(methods, "methods")}
@@ -54,13 +57,13 @@ def labelled_methods(methods: Any) -> dict[str, Any]:
 
 
 def refuse_unsupported(method: Method, features: Iterable[str]) -> None:
-    if lacking := [_FEATURES[feature] for feature in features if feature not in method.supports]:
+    if lacking := [_FEATURES.get(name, name) for name in features if name not in method.supports]:
         raise InputError(
             f'The method {method.name!r} does not support {joined(lacking)}. Use method="t".'
         )
 
 
-def checked_evidence(method: Method, evidence: Any) -> Evidence:
+def checked_evidence(method: Method, evidence: Evidence) -> Evidence:
     wanted, other = ("probability", "p_value") if method.bayesian else ("p_value", "probability")
     value = getattr(evidence, wanted, None)
     valid = isinstance(evidence, Evidence) and isinstance(value, Real) and 0 <= float(value) <= 1

@@ -9,7 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from validity.arrays import Array
 from validity.inference.method import Evidence, Method
+from validity.scoring.contrast import ContrastEstimate
 from validity.scoring.differences import Differences
 
 
@@ -22,42 +24,34 @@ class TTest(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
-        return t_evidence(differences, alpha, margin)
+        return t_evidence(differences.contrast, alpha, margin)
 
 
-def t_evidence(differences: Differences, alpha: float, margin: float) -> Evidence:
-    statistic, p_values = t_test(differences, margin)
-    lower, upper = t_interval(differences, alpha)
+def t_evidence(contrast: ContrastEstimate, alpha: float, margin: float) -> Evidence:
+    p_values = t_test(contrast, margin)
+    lower, upper = t_interval(contrast, alpha)
     return Evidence(
         p_value=float(p_values.max()),
         description="a one-sided paired t-test of each contrast",
         per_proxy={"lower": lower, "upper": upper, "p_value": p_values},
-        details={"t": statistic, "df": differences.df},
+        details={"t": t_statistic(contrast, margin), "df": contrast.df},
     )
 
 
-def t_test(differences: Differences, margin: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-    """Each contrast's t statistic and one-sided p-value. A constant column has p = 1."""
-    # statsmodels documents this and `_tconfint_generic` as its tests from summary statistics.
-    from statsmodels.stats.weightstats import _tstat_generic
-
-    std_error = np.where(differences.constant, np.nan, differences.std_error)
-    statistic, p = _tstat_generic(differences.estimate, margin, std_error, differences.df, "larger")
-    return statistic, np.where(differences.constant, 1.0, p)
+def t_statistic(contrast: ContrastEstimate, margin: float = 0.0) -> Array:
+    """(d̄ − margin) / √V, which is NaN for a constant column."""
+    return (contrast.estimate - margin) / np.where(contrast.constant, np.nan, contrast.std_error)
 
 
-def quick_p_values(differences: Differences, margin: float = 0.0) -> np.ndarray:
-    """The same p-values without SciPy's argument checks, for the cautions of every replicate."""
+def t_test(contrast: ContrastEstimate, margin: float = 0.0) -> Array:
+    """Each contrast's one-sided p-value, which is 1 for a constant column."""
     from scipy.special import stdtr
 
-    std_error = np.where(differences.constant, 1.0, differences.std_error)
-    p_values = stdtr(differences.df, (margin - differences.estimate) / std_error)
-    return np.where(differences.constant, 1.0, p_values)
+    return np.where(contrast.constant, 1.0, stdtr(contrast.df, -t_statistic(contrast, margin)))
 
 
-def t_interval(differences: Differences, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    from statsmodels.stats.weightstats import _tconfint_generic
+def t_interval(contrast: ContrastEstimate, alpha: float) -> tuple[Array, Array]:
+    from scipy.special import stdtrit
 
-    return _tconfint_generic(
-        differences.estimate, differences.std_error, differences.df, alpha, "two-sided"
-    )
+    reach = -stdtrit(contrast.df, alpha / 2) * contrast.std_error
+    return contrast.estimate - reach, contrast.estimate + reach

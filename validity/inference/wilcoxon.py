@@ -10,10 +10,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from validity.calibration.splits import CrossFit, Holdout
 from validity.inference.method import Evidence, Method
 from validity.inference.pingouin_calls import unrounded_pingouin
 from validity.scoring.differences import Differences
-from validity.scoring.splits import CrossFit, Holdout
 
 
 @dataclass(frozen=True)

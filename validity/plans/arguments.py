@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import InputError, listing, one_of
 from validity.inference.registry import METHODS, resolve_method
 from validity.inputs.table import as_list
-from validity.scoring.losses import resolve_loss
-from validity.scoring.splits import CrossFit, Holdout
+from validity.losses import resolve_loss
 
 Arguments = dict[str, Any]
 

@@ -50,7 +50,7 @@ class Result:
 
     table: pd.DataFrame
     cautions: tuple[Caution, ...]
-    settings: dict[str, Any]
+    settings: Mapping[str, Any]
     versions: dict[str, str] = field(default_factory=library_versions)
     source: dict[str, str] = field(default_factory=dict)
 

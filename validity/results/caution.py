@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
+from validity.design import Design
 
 FEWEST_EVENTS = 50
 FEWEST_CLUSTERS = 50
@@ -54,15 +54,14 @@ def large_alpha(alpha: float) -> Iterator[Caution]:
         )
 
 
-def few_clusters(
-    clusters: np.ndarray | None, weights: np.ndarray | None, where: str = ""
-) -> Iterator[Caution]:
-    if clusters is None:
+def few_clusters(design: Design, where: str = "") -> Iterator[Caution]:
+    if not design.clustered:
         return
-    sizes = np.bincount(clusters, weights)
-    count, effective = np.count_nonzero(sizes), sizes.sum() ** 2 / (sizes @ sizes)
+    count, effective = design.units, design.effective_units
     if count < FEWEST_CLUSTERS or effective < _FEWEST_EFFECTIVE:
-        unequal = f", so unequal that they count as {effective:.0f}" * bool(effective < 0.8 * count)
+        unequal = (
+            f", so unequal that they count as {effective:.0f}" if effective < 0.8 * count else ""
+        )
         yield Caution(
             "few_clusters",
             f"There are {count} clusters{where}{unequal}. With under {FEWEST_CLUSTERS}, "

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from validity.design import Design
 from validity.errors import InputError
+from validity.scoring.contrast import ContrastEstimate
 
 ZERO = 1e-12
 
@@ -58,62 +61,77 @@ class Differences:
         if self.clusters is not None:
             object.__setattr__(self, "clusters", pd.factorize(np.asarray(self.clusters))[0])
 
+    @classmethod
+    def _on(cls, design: Design, values: np.ndarray, **fields: Any) -> Self:
+        """Rows with a design that is already checked, and may be more than weights and clusters."""
+        differences = cls(values, weights=design.weights, **fields)
+        vars(differences).update(clusters=design.clusters, design=design)
+        return differences
+
+    @cached_property
+    def design(self) -> Design:
+        """How the rows were sampled."""
+        return Design(self.n, self.weights, self.clusters)
+
+    @cached_property
+    def contrast(self) -> ContrastEstimate:
+        """The estimate, its covariance and its degrees of freedom, without the rows."""
+        design = self.design
+        covariance = design.covariance(self.unit_totals) / design.total_weight**2
+        if self.extra_covariance is not None:
+            covariance = covariance + self.extra_covariance
+        flat = np.ptp(self.values, axis=0) <= ZERO
+        constant = flat | (np.sqrt(np.diag(covariance)) <= ZERO / self.n)
+        return ContrastEstimate(self._means, covariance, design.df, constant)
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        return self.design.mean(self.values)
+
     @property
     def n(self) -> int:
         """The number of rows."""
         return len(self.values)
 
-    @cached_property
+    @property
     def estimate(self) -> np.ndarray:
         """The M contrasts."""
-        return mean(self.values, self.weights)
+        return self.contrast.estimate
 
-    @cached_property
+    @property
+    def covariance(self) -> np.ndarray:
+        """The M × M covariance of the contrasts: HC1, or cluster-robust, plus any extra."""
+        return self.contrast.covariance
+
+    @property
+    def std_error(self) -> np.ndarray:
+        """The standard error of each contrast."""
+        return self.contrast.std_error
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of the covariance: the number of units, less one."""
+        return self.contrast.df
+
+    @property
+    def constant(self) -> np.ndarray:
+        """Which columns do not vary between units, and so can support no test."""
+        return np.asarray(self.contrast.constant)
+
+    @property
     def unit_weights(self) -> np.ndarray:
         """The total weight of each independent unit: a cluster if there are any, else a row."""
-        if self.clusters is not None:
-            return np.bincount(self.clusters, self.weights).astype(np.float64)
-        return np.broadcast_to(1.0, self.n) if self.weights is None else self.weights
+        return self.design.unit_weights
 
     @property
     def unit_totals(self) -> np.ndarray:
         """Each unit's weighted sum of deviations from the contrasts: what to resample."""
         if self.adjustment is None:
-            return totals(self.values - self.estimate, self.weights, self.clusters)
+            return self.design.totals(self.values - self._means)
         rows = self.values + self.adjustment
-        return totals(rows - mean(rows, self.weights), self.weights, self.clusters)
-
-    @property
-    def df(self) -> int:
-        """The degrees of freedom of the covariance: the number of units, less one."""
-        return len(self.unit_weights) - 1
-
-    @cached_property
-    def covariance(self) -> np.ndarray:
-        """The M × M covariance of the contrasts: HC1, or cluster-robust, plus any extra."""
-        sums = self.unit_totals
-        weight = self.n if self.weights is None else self.weights.sum()
-        sandwich = sums.T @ sums * (self.df + 1) / self.df / weight**2
-        return sandwich if self.extra_covariance is None else sandwich + self.extra_covariance
-
-    @cached_property
-    def std_error(self) -> np.ndarray:
-        """The standard error of each contrast."""
-        return np.sqrt(np.diag(self.covariance))
-
-    @cached_property
-    def constant(self) -> np.ndarray:
-        """Which columns do not vary between units, and so can support no test."""
-        return (np.ptp(self.values, axis=0) <= ZERO) | (self.std_error <= ZERO / self.n)
+        return self.design.totals(rows - self.design.mean(rows))
 
 
-def mean(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    return rows.mean(axis=0) if weights is None else weights @ rows / weights.sum()
-
-
-def totals(rows: np.ndarray, weights: np.ndarray | None, clusters: np.ndarray | None) -> np.ndarray:
-    """The weighted rows, summed within clusters."""
-    weighted = rows if weights is None else rows * weights[:, None]
-    if clusters is None:
-        return weighted
-    return np.column_stack([np.bincount(clusters, column) for column in weighted.T])
+def mean_of(rows: np.ndarray, design: Design) -> ContrastEstimate:
+    """The mean of each column of any rows, with its covariance under the design."""
+    return Differences._on(design, rows).contrast

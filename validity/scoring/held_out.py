@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
-from validity.errors import InputError
-from validity.inputs.outcomes import Outcome
-from validity.inputs.sample import Sample, take
-from validity.scoring.calibrated import Calibrated
-from validity.scoring.differences import Differences, mean
+from validity.arrays import Array, take
+from validity.calibration.fold_fits import FoldFits
+from validity.design import Design
+from validity.fits.binning import deciles
+from validity.losses import AnyLoss, OwnLoss
+from validity.outcomes.outcome import Outcome
+from validity.sample import Sample
 from validity.scoring.influence import fit_influence
-from validity.scoring.losses import AnyLoss, BrierLoss, LogLoss, OwnLoss
-from validity.scoring.steps import deciles
 
 T = TypeVar("T")
 
@@ -28,12 +28,12 @@ class Losses:
     """
 
     outcome: Outcome
-    rows: np.ndarray
-    base_rows: np.ndarray
+    rows: Array
+    base_rows: Array
     mean: float
     base_mean: float
-    influence: np.ndarray | None
-    base_influence: np.ndarray | None
+    influence: Array | None
+    base_influence: Array | None
 
     @property
     def skill(self) -> float:
@@ -42,110 +42,84 @@ class Losses:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The losses of every outcome, the impermissible one first."""
+    """The losses of every outcome, the impermissible one first. `design` is the evaluated rows'."""
 
-    calibrated: Calibrated
+    fold_fits: FoldFits
+    design: Design
     loss: AnyLoss
     losses: tuple[Losses, ...]
     # What has been derived from these losses, for the methods and sweeps that share them.
-    _derived: dict[object, Any] = field(default_factory=dict, init=False)
+    _derived: dict[object, object] = field(default_factory=dict, init=False)
 
     def once(self, key: object, derive: Callable[[], T]) -> T:
         if key not in self._derived:
             self._derived[key] = derive()
-        return self._derived[key]
+        return cast(T, self._derived[key])
 
     @cached_property
-    def deciles(self) -> np.ndarray:
+    def deciles(self) -> Array:
         return deciles(self.sample.score)
 
     @property
     def sample(self) -> Sample:
-        return self.calibrated.sample
+        return self.fold_fits.sample
 
     @cached_property
-    def weights(self) -> np.ndarray | None:
-        return take(self.sample.weights, self.calibrated.evaluated)
-
-    @cached_property
-    def clusters(self) -> np.ndarray | None:
-        return take(self.sample.clusters, self.calibrated.evaluated)
-
-    @property
     def scales(self) -> tuple[str, ...]:
-        """The scales on which these outcomes can be compared."""
-        loss = all(losses.outcome.kind != "continuous" for losses in self.losses)
-        skill = all(losses.base_mean > 0 for losses in self.losses)
-        return ("loss",) * loss + ("skill",) * skill
+        """The scales of losses on which these outcomes can be compared."""
+        defined = ("loss", "skill") if all(x.base_mean > 0 for x in self.losses) else ("loss",)
+        return tuple(s for s in defined if all(s in x.outcome.scales for x in self.losses))
 
     def select(self, kept: list[int]) -> "HeldOut":
         """Some of the outcomes, in another order, on the same folds."""
-        whole = self.calibrated
-        calibrated = replace(
+        whole = self.fold_fits
+        fold_fits = replace(
             whole,
             sample=replace(whole.sample, outcomes=tuple(whole.sample.outcomes[k] for k in kept)),
             fits=[whole.fits[k] for k in kept],
             base=[whole.base[k] for k in kept],
         )
-        return HeldOut(calibrated, self.loss, tuple(self.losses[k] for k in kept))
-
-    def of_rows(self, values: np.ndarray) -> Differences:
-        """Any quantity in the evaluated rows, with their weights and clusters."""
-        return Differences(values, weights=self.weights, clusters=self.clusters)
+        return replace(self, fold_fits=fold_fits, losses=tuple(self.losses[k] for k in kept))
 
 
-def refuse_unsuited_loss(sample: Sample, loss: AnyLoss, scale: str) -> None:
-    for outcome in sample.outcomes:
-        if outcome.kind == "continuous" and (scale != "skill" or not isinstance(loss, BrierLoss)):
-            raise InputError(
-                f"The outcome {outcome.name!r} is continuous, and losses in different units cannot "
-                'be compared. Pass scale="skill" and loss="brier" (--scale skill --loss brier), '
-                'which make every skill an R², with a method that works on means, such as "t".'
-            )
-        if outcome.kind == "categorical" and isinstance(loss, OwnLoss):
-            raise InputError(
-                f'The categorical outcome {outcome.name!r} needs loss="log" or loss="brier".'
-            )
+def hold_out(fold_fits: FoldFits, loss: AnyLoss) -> HeldOut:
+    design = fold_fits.sample.design.take(fold_fits.evaluated)
+    scores = [fold_fits.sample.score[fold.test] for fold in fold_fits.folds]
+    losses = (_losses(fold_fits, design, k, scores, loss) for k in range(len(fold_fits.fits)))
+    return HeldOut(fold_fits, design, loss, tuple(losses))
 
 
-def hold_out(calibrated: Calibrated, loss: AnyLoss) -> HeldOut:
-    scores = [calibrated.sample.score[fold.test] for fold in calibrated.folds]
-    losses = (_losses(calibrated, k, scores, loss) for k in range(len(calibrated.fits)))
-    return HeldOut(calibrated, loss, tuple(losses))
-
-
-def _losses(calibrated: Calibrated, k: int, scores: list[np.ndarray], loss: AnyLoss) -> Losses:
-    sample, evaluated = calibrated.sample, calibrated.evaluated
-    outcome, fits, base = sample.outcomes[k], calibrated.fits[k], calibrated.base[k]
+def _losses(
+    fold_fits: FoldFits, design: Design, k: int, scores: list[Array], loss: AnyLoss
+) -> Losses:
+    sample, evaluated = fold_fits.sample, fold_fits.evaluated
+    outcome, fits, base = sample.outcomes[k], fold_fits.fits[k], fold_fits.base[k]
     with_score, without = np.zeros(sample.n), np.zeros(sample.n)
-    times = calibrated.times_evaluated[evaluated]
+    times = fold_fits.times_evaluated[evaluated]
     repeated = times.max() > 1
-    for fold, score, fit, base_fit in zip(calibrated.folds, scores, fits, base, strict=True):
+    for fold, score, fit, base_fit in zip(fold_fits.folds, scores, fits, base, strict=True):
         y = outcome.target(fold.test)
         for total, predict in ((with_score, fit.predict), (without, base_fit.predict)):
-            losses = loss(y, predict(score))
+            losses = outcome.losses(loss, y, predict(score))
             total[fold.test] = total[fold.test] + losses if repeated else losses
 
-    weights = take(sample.weights, evaluated)
     observation = take(outcome.observation, evaluated)
 
-    def finished(total: np.ndarray) -> np.ndarray:
+    def finished(total: Array) -> Array:
         rows = total[evaluated] / times if repeated else total[evaluated]
         if observation is None:
             return rows
         # The rows of a ratio estimator: their mean is m, and their variance is that of m.
-        share = observation / mean(observation, weights)
-        m = mean(share * rows, weights)
+        share = observation / design.mean(observation)
+        m = design.mean(share * rows)
         return m + share * (rows - m)
 
     influence = base_influence = None
-    basis = calibrated.calibration.basis
-    minimised = outcome.kind == "continuous" or (isinstance(loss, LogLoss) and loss.clip <= 1e-9)
-    if basis is not None and not minimised:
-        design = basis(sample.score)(sample.score)
-        influence = fit_influence(calibrated, outcome, fits, design, loss)
+    if fold_fits.basis is not None and not outcome.minimises(loss):
+        terms = fold_fits.basis.terms(sample.score)
+        influence = fit_influence(fold_fits, outcome, fits, terms, loss)
     if isinstance(loss, OwnLoss):  # The base rate minimises any proper loss, but this may be none.
-        base_influence = fit_influence(calibrated, outcome, base, np.ones((sample.n, 1)), loss)
+        base_influence = fit_influence(fold_fits, outcome, base, np.ones((sample.n, 1)), loss)
     rows, base_rows = finished(with_score), finished(without)
-    means = float(mean(rows, weights)), float(mean(base_rows, weights))
+    means = float(design.mean(rows)), float(design.mean(base_rows))
     return Losses(outcome, rows, base_rows, *means, influence, base_influence)

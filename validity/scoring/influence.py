@@ -7,51 +7,33 @@ where g is the mean gradient of the loss in the coefficients and I is the mean i
 
 import numpy as np
 
-from validity.inputs.outcomes import Outcome
-from validity.scoring.calibrated import Calibrated
-from validity.scoring.fit import Fit
-from validity.scoring.losses import Loss
-from validity.scoring.regression import by_class, information
+from validity.arrays import Array
+from validity.calibration.fold_fits import FoldFits
+from validity.fits.fit import Fit
+from validity.losses import AnyLoss
+from validity.outcomes.outcome import Outcome
 
 
 def fit_influence(
-    calibrated: Calibrated, outcome: Outcome, fits: list[Fit], design: np.ndarray, loss: Loss
-) -> np.ndarray:
+    fold_fits: FoldFits, outcome: Outcome, fits: list[Fit], terms: Array, loss: AnyLoss
+) -> Array:
     """That term for every row of the sample, on the scale of the evaluated rows' losses."""
-    sample, rows = calibrated.sample, calibrated.evaluated
-    y = outcome.target(slice(None))
+    sample, rows, y = fold_fits.sample, fold_fits.evaluated, outcome.target()
     p = np.array(fits[0].predict(sample.score))
-    for fold, fit in zip(calibrated.folds[1:], fits[1:], strict=True):
+    for fold, fit in zip(fold_fits.folds[1:], fits[1:], strict=True):
         p[fold.test] = fit.predict(sample.score[fold.test])
-    p = by_class(p)
+    residuals = outcome.residuals(y, p)
 
-    weights = sample.weights_of(outcome)
-    weights = np.ones(sample.n) if weights is None else weights
-    slopes = _slopes(loss, y[rows], p[rows])
-    gradient = (slopes * weights[rows]) @ design[rows] / weights[rows].sum()
-    calibrates = calibrated.ever_calibrates
-    direction = np.linalg.lstsq(information(design, p, weights * calibrates), gradient.ravel())[0]
-    influence = (design @ direction.reshape(gradient.shape).T * (by_class(y) - p)[:, 1:]).sum(
-        axis=1
-    )
+    def moved(by: Array) -> Array:
+        return outcome.losses(loss, y[rows], outcome.shifted(p[rows], by))
 
-    evaluated_weight = len(p[rows]) if sample.weights is None else sample.weights[rows].sum()
+    # Central differences, at the size of the fit's own error, so that jumps are smoothed over.
+    step = len(y[rows]) ** -0.5
+    slopes = np.stack([moved(by) - moved(-by) for by in step * np.eye(residuals.shape[1])])
     observation = 1.0 if outcome.observation is None else outcome.observation
-    return evaluated_weight * influence * observation * calibrates
-
-
-def _slopes(loss: Loss, y: np.ndarray, p: np.ndarray) -> np.ndarray:
-    """Each row's derivative of the loss in the logit of each class but the first.
-
-    The step is the size of the fit's own error, so that a loss with jumps is smoothed over.
-    """
-    step = len(y) ** -0.5
-
-    def shifted(c: int, by: float) -> np.ndarray:
-        moved = p.copy()
-        moved[:, c] *= np.exp(by)
-        moved /= (1 + p[:, c] * np.expm1(by))[:, None]
-        return loss(y, moved[:, 1] if y.ndim == 1 else moved)
-
-    classes = range(1, p.shape[1])
-    return np.stack([(shifted(c, step) - shifted(c, -step)) / (2 * step) for c in classes])
+    weights, calibrates = sample.design.row_weights * observation, fold_fits.ever_calibrates
+    gradient = (slopes / (2 * step) * weights[rows]) @ terms[rows] / weights[rows].sum()
+    information = outcome.information(terms, p, weights * calibrates)
+    direction = np.linalg.lstsq(information, gradient.ravel())[0].reshape(gradient.shape)
+    influence = (terms @ direction.T * residuals).sum(axis=1)
+    return sample.design.take(rows).total_weight * influence * observation * calibrates

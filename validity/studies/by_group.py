@@ -1,8 +1,8 @@
 """A falsification test within each stratum."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,22 +10,29 @@ import pandas as pd
 from validity import limits
 from validity.errors import InputError
 from validity.falsification import prose
-from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification.analysis import Analysis, analysis_of
 from validity.falsification.judgement import Judgement, judge, verdict_cells
+from validity.falsification.options import (
+    Options,
+    Settings,
+)
 from validity.falsification.result import detail_sections, remarks
+from validity.falsification.scorer import Scorer
+from validity.falsification.signatures import lists_options
 from validity.inference.bayes.hierarchical import Bayes
-from validity.inference.bayes.likelihood import distinct_columns, likelihood_of
+from validity.inference.bayes.likelihood import distinct_columns, proper_contrast
 from validity.inference.bayes.strata import pool
 from validity.inference.method import Evidence, versions_with
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import Sample, ordered_outcomes
 from validity.inputs.table import as_table
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import Caution, gathered
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, probability_text
+from validity.sample import Outcomes, Sample, ordered_outcomes
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import differences
+from validity.scoring.scales import differences_on
 from validity.seeds import stream
 from validity.studies.corrected_checks import check_p_values, corrected_cautions
 from validity.studies.corrections import adjusted
@@ -54,6 +61,7 @@ class StrataResult(Result):
     """
 
     kind: ClassVar[str] = "falsify_by"
+    settings: Settings
     clean_pass: bool
     probability_all: float | None
     probability_new: float | None
@@ -94,14 +102,15 @@ class StrataResult(Result):
 
 
 @study
+@lists_options
 def falsify_by(
-    data: Any,
+    data: TableLike,
     *,
     by: str,
     score: str,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> StrataResult:
     """Give a verdict for each site, school or year, calibrating within each.
 
@@ -136,11 +145,13 @@ def falsify_by(
     scored, reasons = _score_each(sample, members, analysis)
     evidence = None
     if isinstance(analysis.method, Bayes):
-        evidence, judged = _pooled(scored, analysis.method, analysis)
+        evidence, judgements = _pooled(scored, analysis.method, analysis)
     else:
-        judged = {name: judge(held_out, analysis) for name, held_out in scored.items()}
+        judgements = {name: judge(held_out, analysis) for name, held_out in scored.items()}
     rows = (
-        _rows(judged, analysis) if analysis.method.bayesian else _by_holm(scored, judged, analysis)
+        _rows(judgements, analysis)
+        if analysis.method.bayesian
+        else _by_holm(scored, judgements, analysis)
     )
     untested = verdict_cells(False, ())
     table = pd.DataFrame(
@@ -158,7 +169,7 @@ def falsify_by(
         probability_new=None if evidence is None else evidence.details["probability_new"],
         evidence=evidence,
         cautions=(
-            *gathered((f"stratum {name}", j.cautions) for name, j in judged.items()),
+            *gathered((f"stratum {name}", j.cautions) for name, j in judgements.items()),
             *(
                 Caution("thin_stratum", f"Stratum {name} was not tested. {why}", serious=False)
                 for name, why in reasons.items()
@@ -178,16 +189,14 @@ def _score_each(
     scored, reasons = {}, {}
     for name, rows in members.items():
         try:
-            held_out = Scorer(replace(sample.of_rows(rows), cautions=()).prepared()).held_out(
-                analysis
-            )
-            found = differences(held_out, analysis.scale)
+            held_out = Scorer(replace(sample.of_rows(rows), cautions=())).held_out(analysis)
+            differences = differences_on(held_out, analysis.scale)
             if pooled:
-                likelihood_of(found, distinct_columns([found])[0])
+                proper_contrast(differences, distinct_columns([differences])[0])
             scored[name] = held_out
         except InputError as error:
             reasons[name] = str(error)
-    if len(scored) < 1 + pooled:
+    if len(scored) < (2 if pooled else 1):
         name, why = next(iter(reasons.items()))
         raise InputError(
             f"Only {len(scored)} of {len(members)} strata can be tested. In stratum {name}: {why}"
@@ -198,32 +207,34 @@ def _score_each(
 def _pooled(
     scored: dict[str, HeldOut], method: Bayes, analysis: Analysis
 ) -> tuple[Evidence, dict[str, Judgement]]:
-    found = {name: differences(held_out, analysis.scale) for name, held_out in scored.items()}
+    strata = {name: differences_on(held_out, analysis.scale) for name, held_out in scored.items()}
     rng = stream(analysis.seed, "method")
-    overall, each = pool(method, found, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
+    overall, each = pool(method, strata, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
     pairs = zip(scored.items(), each, strict=True)
-    return overall, {name: judge(held_out, analysis, own) for (name, held_out), own in pairs}
+    return overall, {
+        name: judge(held_out, analysis, evidence) for (name, held_out), evidence in pairs
+    }
 
 
 def _by_holm(
-    scored: dict[str, HeldOut], judged: dict[str, Judgement], analysis: Analysis
+    scored: dict[str, HeldOut], judgements: dict[str, Judgement], analysis: Analysis
 ) -> dict[str, dict[str, Any]]:
-    """The corrected rows. The correction's own cautions are added to `judged`."""
-    rows, alpha = {name: own.row() for name, own in judged.items()}, analysis.alpha
+    """The corrected rows. The correction's own cautions are added to `judgements`."""
+    rows, alpha = {name: one.row() for name, one in judgements.items()}, analysis.alpha
     holm = adjusted(np.array([row["p_value"] for row in rows.values()]), "holm", alpha)
-    checks = [check_p_values(scored[name], own, analysis) for name, own in judged.items()]
+    checks = [check_p_values(scored[name], one, analysis) for name, one in judgements.items()]
     more = corrected_cautions(checks, list(holm <= alpha), "holm", alpha)
     for (name, row), p, new in zip(rows.items(), holm, more, strict=True):
-        judged[name] = replace(judged[name], cautions=new + judged[name].cautions)
-        row |= {"p_adjusted": p} | verdict_cells(p <= alpha, judged[name].cautions)
+        judgements[name] = replace(judgements[name], cautions=new + judgements[name].cautions)
+        row |= {"p_adjusted": p} | verdict_cells(p <= alpha, judgements[name].cautions)
     return rows
 
 
-def _rows(judged: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[str, Any]]:
-    rows = {name: judgement.row() for name, judgement in judged.items()}
+def _rows(judgements: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[str, Any]]:
+    rows = {name: judgement.row() for name, judgement in judgements.items()}
     if isinstance(analysis.method, Bayes):
         for name, row in rows.items():
-            details, (lower, upper) = judged[name].evidence.details, judged[name].interval
+            details, (lower, upper) = judgements[name].evidence.details, judgements[name].interval
             worst = details["pooled"].argmin()
             row |= {
                 "own_estimate": row["estimate"],
@@ -238,10 +249,10 @@ def _rows(judged: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[st
 def _shared_clusters(
     sample: Sample, members: dict[str, np.ndarray], analysis: Analysis
 ) -> Iterator[Caution]:
-    if sample.clusters is None or not analysis.method.bayesian:
+    if not sample.design.clustered or not analysis.method.bayesian:
         return
-    within = sum(len(np.unique(sample.clusters[rows])) for rows in members.values())
-    if within > len(np.unique(sample.clusters)):
+    design = sample.design.prepared()
+    if sum(design.take(rows).units for rows in members.values()) > design.units:
         yield Caution(
             "shared_clusters",
             "Some clusters span several strata, but the probabilities take the strata as "

@@ -19,11 +19,11 @@ from validity.studies.corrections import adjusted
 _SCALES = {"base_rate": "skill", "rank_vs_mean": "loss"}
 
 
-def check_p_values(held_out: HeldOut, judged: Judgement, analysis: Analysis) -> dict[str, float]:
+def check_p_values(held_out: HeldOut, judgement: Judgement, analysis: Analysis) -> dict[str, float]:
     """By a caution's code, the p-value of the t-test that must pass for it to stay silent."""
     applies = {
         "base_rate": analysis.scale == "loss" and "skill" in held_out.scales,
-        "rank_vs_mean": judged.evidence.tests != "means",
+        "rank_vs_mean": judgement.evidence.tests != "means",
     }
     return {
         code: float(t_p_values(held_out, scale, analysis).max())
@@ -36,9 +36,9 @@ def corrected_cautions(
     checks: Sequence[dict[str, float]], passes: Sequence[bool], correction: str, alpha: float
 ) -> list[tuple[Caution, ...]]:
     """For each pass, the checks that hold alone and fail once corrected."""
-    found: list[tuple[Caution, ...]] = [() for _ in checks]
+    cautions: list[tuple[Caution, ...]] = [() for _ in checks]
     for code, scale in _SCALES.items():
-        raw = np.array([own.get(code, 0.0) for own in checks])
+        raw = np.array([p_values.get(code, 0.0) for p_values in checks])
         corrected = adjusted(raw, "holm" if correction == "romano-wolf" else correction, alpha)
         for h in np.flatnonzero(np.array(passes) & (raw <= alpha) & (corrected > alpha)):
             message = (
@@ -46,5 +46,5 @@ def corrected_cautions(
                 f"({p_phrase(raw[h], alpha)}). Corrected for the number of tests, it does not "
                 f"({p_phrase(corrected[h], alpha)})."
             )
-            found[h] += (Caution(code, message),)
-    return found
+            cautions[h] += (Caution(code, message),)
+    return cautions

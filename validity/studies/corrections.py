@@ -3,12 +3,17 @@
 import math
 from collections.abc import Sequence
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
-from validity.inference.t import t_test
+from validity.inference.pingouin_calls import unrounded_pingouin
+from validity.inference.t import t_statistic, t_test
 from validity.scoring.differences import Differences
 
+Correction = Literal[
+    "holm", "bonferroni", "fixed-sequence", "sequential", "sequential-holm", "romano-wolf"
+]
 CORRECTIONS = {
     "holm": "Holm's step-down correction",
     "bonferroni": "the Bonferroni correction",
@@ -25,13 +30,10 @@ _MOST_SELECTIONS = 1_024
 def adjusted(p_values: np.ndarray, correction: str, alpha: float) -> np.ndarray:
     if correction == "fixed-sequence":
         return np.maximum.accumulate(p_values)
-    if correction == "bonferroni":
-        return np.minimum(len(p_values) * p_values, 1)
-    if correction == "holm":
-        # statsmodels collects garbage in each call, which takes longer than a whole analysis.
-        order = np.argsort(p_values)
-        steps = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-        return np.minimum(steps, 1)[np.argsort(order)]
+    if correction in ("bonferroni", "holm"):
+        # Not statsmodels, whose Holm collects garbage and so takes longer than a whole analysis.
+        with unrounded_pingouin() as pingouin:
+            return pingouin.multicomp(p_values, method=correction)[1]
     result = p_values.copy()
     if len(failures := np.flatnonzero(p_values > alpha)):
         # The one that failed counts among those that share alpha, as in the paper's example.
@@ -50,9 +52,9 @@ def romano_wolf(
     takes the worst choice of one contrast from each remaining hypothesis. Resampling each
     hypothesis's smallest statistic would assume that all are at the boundary, and pass too often.
     """
-    tests = [t_test(differences, margin) for differences in family]
-    raw = np.array([p.max() for _, p in tests])
-    statistics = np.array([np.nan_to_num(t, nan=-np.inf).min() for t, _ in tests])
+    raw = np.array([t_test(member.contrast, margin).max() for member in family])
+    each = [t_statistic(member.contrast, margin) for member in family]
+    statistics = np.nan_to_num(each, nan=-np.inf).min(axis=1)
     null = _multiplier_draws(family, rng)
     order = np.argsort(-statistics, kind="stable")
     steps = []
@@ -73,8 +75,8 @@ def _multiplier_draws(family: Sequence[Differences], rng: np.random.Generator) -
     first, columns = family[0], len(family) * len(family[0].names)
     totals = np.hstack([differences.unit_totals for differences in family])
     std_error = np.concatenate([differences.std_error for differences in family])
-    totals /= first.unit_weights.sum() * np.where(std_error > 0, std_error, np.inf)
-    correlation = totals.T @ totals * (first.df + 1) / first.df
+    totals /= first.design.total_weight * np.where(std_error > 0, std_error, np.inf)
+    correlation = first.design.covariance(totals)
     np.fill_diagonal(correlation, 1)  # What no row shows enters as independent noise.
     normal = rng.multivariate_normal(np.zeros(columns), correlation, _RESAMPLES, method="eigh")
     t = normal.T / np.sqrt(rng.chisquare(first.df, _RESAMPLES) / first.df)

@@ -3,28 +3,35 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, one_of
 from validity.falsification import prose
-from validity.falsification.analysis import Analysis, Scorer, analysis_of, observed_among
+from validity.falsification.analysis import Analysis, analysis_of, observed_among
 from validity.falsification.judgement import Verdict, judge, verdict_cells
+from validity.falsification.options import (
+    Options,
+    Settings,
+)
 from validity.falsification.result import FalsificationResult
 from validity.falsification.run import falsify
+from validity.falsification.scorer import Scorer, score_rows
+from validity.falsification.signatures import lists_options
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import ordered_outcomes
-from validity.inputs.table import Table, as_table, distinct_list, not_a_column
+from validity.inputs.table import Table, as_list, as_table, distinct_list, not_a_column
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import Caution, gathered
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, p_phrase
+from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.held_out import HeldOut
 from validity.seeds import stream
 from validity.studies.corrected_checks import check_p_values, corrected_cautions
-from validity.studies.corrections import CORRECTIONS, adjusted, romano_wolf
+from validity.studies.corrections import CORRECTIONS, Correction, adjusted, romano_wolf
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -40,6 +47,7 @@ class FamilyResult(Result):
     """
 
     kind: ClassVar[str] = "falsify_family"
+    settings: Settings
     clean_pass: bool
 
     def summary(self) -> Summary:
@@ -60,14 +68,15 @@ class FamilyResult(Result):
 
 
 @study
+@lists_options
 def falsify_family(
-    data: Any,
+    data: TableLike,
     *,
     score: str | Sequence[str],
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
-    impermissible: OutcomeSpec | Sequence[OutcomeSpec],
-    correction: str = "holm",
-    **options: Any,
+    permissible: Outcomes,
+    impermissible: Outcomes,
+    correction: Correction = "holm",
+    **options: Unpack[Options],
 ) -> FamilyResult:
     """Test each score against each impermissible outcome, and correct for their number.
 
@@ -94,20 +103,22 @@ def falsify_family(
         raise InputError(
             f'Romano-Wolf resamples t statistics, so it needs method="t", not {name!r}.'
         )
-    contrasts = joint * len(scores) * len(tested) * len(proxies)
-    limits.at_most(limits.JOINT_CONTRASTS, contrasts, "contrasts", 'Use correction="holm".')
+    if joint:
+        contrasts = len(scores) * len(tested) * len(proxies)
+        limits.at_most(limits.JOINT_CONTRASTS, contrasts, "contrasts", 'Use correction="holm".')
 
     scored = (_on_shared_folds if joint else _each_alone)(
         as_table(data), analysis, scores, tested, proxies
     )
     rows, cautions, family, checks = [], [], [], []
-    for (own_score, outcome), held_out in zip(product(scores, tested), scored, strict=True):
-        judged = judge(held_out, analysis)
-        rows.append({"score": str(own_score), "impermissible": str(outcome)} | judged.row())
-        label = f"{own_score} against {outcome}" if len(scores) > 1 else str(outcome)
-        cautions.append((label, judged.cautions))
-        checks.append(check_p_values(held_out, judged, analysis))
-        family += [judged.differences] * joint
+    for (score_name, outcome), held_out in zip(product(scores, tested), scored, strict=True):
+        judgement = judge(held_out, analysis)
+        rows.append({"score": str(score_name), "impermissible": str(outcome)} | judgement.row())
+        label = f"{score_name} against {outcome}" if len(scores) > 1 else str(outcome)
+        cautions.append((label, judgement.cautions))
+        checks.append(check_p_values(held_out, judgement, analysis))
+        if joint:
+            family.append(judgement.differences)
     table = pd.DataFrame(rows).drop(columns=["probability", "verdict", "clean_pass", "cautions"])
     table["p_adjusted"] = (
         romano_wolf(family, analysis.margin, stream(analysis.seed, "method"))
@@ -116,8 +127,8 @@ def falsify_family(
     )
     passes = table["p_adjusted"] <= analysis.alpha
     more = corrected_cautions(checks, list(passes), correction, analysis.alpha)
-    cautions = [(label, new + own) for (label, own), new in zip(cautions, more, strict=True)]
-    verdicts = [verdict_cells(p, own) for p, (_, own) in zip(passes, cautions, strict=True)]
+    cautions = [(label, new + alone) for (label, alone), new in zip(cautions, more, strict=True)]
+    verdicts = [verdict_cells(p, raised) for p, (_, raised) in zip(passes, cautions, strict=True)]
     table = table.join(pd.DataFrame(verdicts))
     return FamilyResult(
         table=table,
@@ -130,19 +141,20 @@ def falsify_family(
 
 
 def as_member(
-    family: FamilyResult, position: int, data: Any, arguments: dict[str, Any]
+    family: FamilyResult, position: int, data: TableLike, arguments: dict[str, Any]
 ) -> FalsificationResult:
     """One hypothesis in full, with a caution that gives its verdict in the family."""
     table, row = as_table(data), family.table.iloc[position]
     outcomes = ordered_outcomes(arguments["permissible"], arguments["impermissible"])
-    others = family.settings["impermissible"]
+    others = as_list(family.settings["impermissible"])
     observed = observed_among(arguments.get("observed"), outcomes, others, table.names)
-    alone = falsify(table, **arguments | {"observed": observed})
+    arguments = arguments | {"observed": observed}
+    alone = falsify(table, **arguments)
     lost = alone.verdict == Verdict.DISCRIMINANT and not row["clean_pass"]
-    own_folds = ", on folds of its own" * (family.settings["correction"] == "romano-wolf")
+    folds = ", on folds of its own" if family.settings["correction"] == "romano-wolf" else ""
     caution = Caution(
         "uncorrected",
-        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone{own_folds}. "
+        f"This is hypothesis {position + 1} of {len(family.table)}, tested alone{folds}. "
         f"Corrected for the family it has {p_phrase(row['p_adjusted'], family._alpha)}, so the "
         "verdict to quote is "
         f"{prose.verdict_phrase(row['verdict'] == Verdict.DISCRIMINANT, row['clean_pass'])}.",
@@ -153,17 +165,24 @@ def as_member(
 
 
 def _each_alone(
-    table: Table, analysis: Analysis, scores: list[Any], tested: list[Any], proxies: list[Any]
+    table: Table,
+    analysis: Analysis,
+    scores: list[str],
+    tested: list[OutcomeSpec],
+    proxies: list[OutcomeSpec],
 ) -> Iterator[HeldOut]:
     for score, outcome in product(scores, tested):
-        sample = analysis.read(table, [score], [outcome, *proxies], others=tested)
-        yield Scorer(sample.prepared()).held_out(analysis)
+        yield score_rows(table, score, [outcome, *proxies], analysis, others=tested)
 
 
 def _on_shared_folds(
-    table: Table, analysis: Analysis, scores: list[Any], tested: list[Any], proxies: list[Any]
+    table: Table,
+    analysis: Analysis,
+    scores: list[str],
+    tested: list[OutcomeSpec],
+    proxies: list[OutcomeSpec],
 ) -> Iterator[HeldOut]:
-    sample = analysis.read(table, scores, [*proxies, *tested]).prepared()
+    sample = analysis.read(table, scores, [*proxies, *tested])
     for score in sample.scores:
         held_out = Scorer(sample.with_score(score)).held_out(analysis)
         for k in range(len(tested)):

@@ -3,27 +3,33 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
 import pandas as pd
 
+from validity.calibration.splits import split_label
 from validity.errors import InputError, reason
 from validity.falsification import prose
-from validity.falsification.analysis import Analysis, Scorer, analysis_of, refuse_unknown_options
-from validity.falsification.cross_checks import margin_on
+from validity.falsification.analysis import Analysis, analysis_of, refuse_unknown_options
 from validity.falsification.judgement import Judgement, judge
-from validity.inference.method import Method, versions_with
-from validity.inference.registry import METHODS, labelled_methods
+from validity.falsification.options import (
+    OptionsButMethod,
+    Settings,
+)
+from validity.falsification.scorer import Scorer
+from validity.falsification.signatures import lists_options
+from validity.inference.method import versions_with
+from validity.inference.registry import METHODS, MethodChoice, labelled_methods
 from validity.inference.t import t_test
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import ordered_outcomes
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result, describe
 from validity.results.caution import Caution, gathered
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, joined, number, p_phrase
+from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.differences import Differences
-from validity.scoring.scales import differences
-from validity.scoring.splits import split_label
+from validity.scoring.scales import differences_on
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -40,6 +46,7 @@ class MethodComparison(Result):
     """
 
     kind: ClassVar[str] = "compare_methods"
+    settings: Settings
     skipped: dict[str, str]
 
     def summary(self) -> Summary:
@@ -69,14 +76,15 @@ class MethodComparison(Result):
 
 
 @study
+@lists_options
 def compare_methods(
-    data: Any,
+    data: TableLike,
     *,
     score: str,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
-    methods: Sequence[str | Method] | Mapping[str, str | Method] | None = None,
-    **options: Any,
+    methods: Sequence[MethodChoice] | Mapping[str, MethodChoice] | None = None,
+    **options: Unpack[OptionsButMethod],
 ) -> MethodComparison:
     """Run every applicable method on both scales, and explain where they disagree.
 
@@ -94,28 +102,31 @@ def compare_methods(
     reference = analysis_of(options)
     chosen = {m: m for m in METHODS.names()} if methods is None else labelled_methods(methods)
     outcomes = ordered_outcomes(permissible, impermissible)
-    scorer = Scorer(reference.read(data, [score], outcomes).prepared())
+    scorer = Scorer(reference.read(data, [score], outcomes))
     baseline = scorer.held_out(reference)
 
     rows, cautions, ran = [], [], {}
     skipped: dict[str, str] = {}
     for label, method in chosen.items():
-        own: list[Caution] = []
+        raised: list[Caution] = []
         failures = {}
         for scale in baseline.scales:
-            changed = {"method": method, "scale": scale, "margin": margin_on(scale, reference)}
+            changed = {"method": method, "scale": scale, "margin": reference.margin_on(scale)}
             try:
-                analysis = analysis_of(options | changed)
-                judged = judge(scorer.held_out(analysis), analysis)
+                analysis = analysis_of({**options, **changed})
+                judgement = judge(scorer.held_out(analysis), analysis)
             except Exception as error:  # Another package's method must not stop the rest.
                 failures[scale] = reason(error)
                 continue
             ran[label] = analysis.method
             named = {"method": label, "scale": scale, "split": split_label(analysis.split)}
-            rows.append(named | judged.row())
-            own += [*judged.cautions, *_explained(judged, analysis, differences(baseline, scale))]
+            rows.append(named | judgement.row())
+            raised += [
+                *judgement.cautions,
+                *_explained(judgement, analysis, differences_on(baseline, scale)),
+            ]
         if label in ran:
-            cautions.append((label, list(dict.fromkeys(own))))
+            cautions.append((label, list(dict.fromkeys(raised))))
             skipped |= {f"{label} ({scale} scale)": why for scale, why in failures.items()}
         else:
             skipped[label] = next(iter(failures.values()))
@@ -138,37 +149,38 @@ def compare_methods(
     )
 
 
-def _explained(judged: Judgement, analysis: Analysis, baseline: Differences) -> Iterator[Caution]:
+def _explained(
+    judgement: Judgement, analysis: Analysis, baseline: Differences
+) -> Iterator[Caution]:
     """Why a verdict differs from the default t-test's, where no caution of its own says so."""
-    found, evidence, alpha = judged.differences, judged.evidence, analysis.alpha
-    p_values, baseline_p = (t_test(d, analysis.margin)[1] for d in (found, baseline))
-    p, on = p_values.max(), f"On the {found.scale} scale"
+    differences, evidence, alpha = judgement.differences, judgement.evidence, analysis.alpha
+    p_values, baseline_p = (t_test(d.contrast, analysis.margin) for d in (differences, baseline))
+    p, on = p_values.max(), f"On the {differences.scale} scale"
     if (p <= alpha) != (baseline_p.max() <= alpha):
         worst = p_values.argmax()
         yield Caution(
             "less_data",
             f"{on} the split changes the t-test's own verdict: {p_phrase(p, alpha)} on the "
-            f"{found.n:,} rows of the {split_label(analysis.split)} (standard error "
-            f"{number(found.std_error[worst])}), and {p_phrase(baseline_p.max(), alpha)} on all "
-            f"{baseline.n:,} ({number(baseline.std_error[worst])}).",
+            f"{differences.n:,} rows of the {split_label(analysis.split)} (standard error "
+            f"{number(differences.std_error[worst])}), and {p_phrase(baseline_p.max(), alpha)} "
+            f"on all {baseline.n:,} ({number(baseline.std_error[worst])}).",
             serious=False,
         )
-    if judged.passes == (p <= alpha):
+    if judgement.passes == (p <= alpha):
         return
-    own = prose.evidence_phrase(evidence.p_value, evidence.probability, alpha)
-    gap = (
-        f"{on} this gives {own}, and the t-test on the same differences gives {p_phrase(p, alpha)}."
-    )
+    stated = prose.evidence_phrase(evidence.p_value, evidence.probability, alpha)
+    gap = f"{on} this gives {stated}, and the t-test on the same differences gives "
+    gap += f"{p_phrase(p, alpha)}."
     if evidence.tests != "means":
-        if not judged.passes:
-            positive = (found.values[:, p_values.argmax()] > 0).mean()
+        if not judgement.passes:
+            positive = (differences.values[:, p_values.argmax()] > 0).mean()
             why = (
                 f"Only {positive:.1%} of the differences are positive, but they are the larger "
                 "ones, which a mean counts and ranks do not."
             )
             yield Caution("rank_vs_mean", f"{gap} {why}", serious=False)
-    elif not any(caution.code == "pooling" for caution in judged.cautions):
+    elif not any(caution.code == "pooling" for caution in judgement.cautions):
         why = "Methods that test the same means can fall on either side of the threshold."
-        if analysis.method.bayesian and len(p_values) > 1 and not judged.passes:
+        if analysis.method.bayesian and len(p_values) > 1 and not judgement.passes:
             why = "A probability adds up the doubt about all proxies. A p-value takes the largest."
         yield Caution("borderline", f"{gap} {why}", serious=False)

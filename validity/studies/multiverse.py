@@ -4,28 +4,41 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 
 from validity import limits
+from validity.calibration.choices import CALIBRATORS
 from validity.errors import InputError, one_of, reason
 from validity.falsification import prose
-from validity.falsification.analysis import DEFAULTS, Analysis, Scorer, analysis_of, specs_named
+from validity.falsification.analysis import (
+    DEFAULTS,
+    SHARING_FITS,
+    Analysis,
+    analysis_of,
+    specs_named,
+)
 from validity.falsification.judgement import Verdict, judge
+from validity.falsification.options import (
+    Options,
+    Settings,
+)
+from validity.falsification.scorer import Scorer
+from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
-from validity.inputs.outcomes import OutcomeSpec, parse_spec, source_columns
-from validity.inputs.sample import ordered_outcomes
+from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import Table, as_list, as_table
+from validity.inputs.table_like import TableLike
+from validity.outcomes import read_outcome
 from validity.results.base import Result, label_of
 from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import Section, Summary, counted, drop_empty_columns, joined
+from validity.sample import Outcomes, ordered_outcomes
 from validity.studies.workers import Workers
 
 _COLUMNS = ("score", "permissible", "impermissible")
-# Points that differ only in these share their rows, folds and calibrators.
-_AFTER_CALIBRATION = ("method", "scale", "loss", "margin", "alpha")
 _RESULTS = ["n", "estimate", "lower", "upper", "p_value", "probability"]
 _MOST_SHOWN = 40
 
@@ -50,6 +63,7 @@ class MultiverseResult(Result):
     """
 
     kind: ClassVar[str] = "multiverse"
+    settings: Settings
     pass_share: float
     clean_pass_share: float
     choices: pd.DataFrame
@@ -84,16 +98,17 @@ class MultiverseResult(Result):
 
 
 @study
+@lists_options
 def multiverse(
-    data: Any,
+    data: TableLike,
     *,
     score: str,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
     vary: Mapping[str, Sequence[Any]] | None = None,
     n_jobs: int | None = None,
-    scheduler: Any = None,
-    **options: Any,
+    scheduler: object = None,
+    **options: Unpack[Options],
 ) -> MultiverseResult:
     """Run `falsify` at every point of a grid, to see whether the verdict hangs on a choice.
 
@@ -111,7 +126,7 @@ def multiverse(
     analysis, table, workers = analysis_of(options), as_table(data), Workers(n_jobs, scheduler)
     outcomes = ordered_outcomes(permissible, impermissible)
     grid = _default_grid(analysis, outcomes, table) if vary is None else checked_grid(vary)
-    base = {"score": score, "permissible": outcomes[1:], "impermissible": outcomes[0]} | options
+    base = {"score": score, "permissible": outcomes[1:], "impermissible": outcomes[0], **options}
     places = pd.DataFrame(product(*(range(len(v)) for v in grid.values())), columns=list(grid))
     points = [
         base | {key: grid[key][i] for key, i in place.items()}
@@ -155,14 +170,17 @@ def multiverse(
     )
 
 
-def _default_grid(analysis: Analysis, outcomes: list[Any], table: Table) -> dict[str, list[Any]]:
-    kinds = {type(parse_spec(outcome, table.names)).__name__ for outcome in outcomes}
+def _default_grid(
+    analysis: Analysis, outcomes: list[OutcomeSpec], table: Table
+) -> dict[str, list[Any]]:
+    read = [read_outcome(table, outcome) for outcome in outcomes]
     grid: dict[str, list[Any]] = {}
-    if "Continuous" not in kinds:
+    if all("loss" in outcome.scales for outcome in read):
         if "skill" in analysis.method.supports:
             grid["scale"] = ["loss", "skill"]
         grid["loss"] = ["log", "brier"]
-    grid["calibration"] = ["platt", *["isotonic"] * ("Categorical" not in kinds), "spline"]
+    curves = ("platt", "isotonic", "spline")
+    grid["calibration"] = [name for name in curves if all(map(CALIBRATORS.get(name).serves, read))]
     grid["seed"] = [analysis.seed + step for step in range(3)]
     if len(proxies := outcomes[1:]) > 1:
         fewer = [proxies[:j] + proxies[j + 1 :] for j in range(len(proxies))]
@@ -170,7 +188,7 @@ def _default_grid(analysis: Analysis, outcomes: list[Any], table: Table) -> dict
     return grid
 
 
-def checked_grid(vary: Any) -> dict[str, list[Any]]:
+def checked_grid(vary: object) -> dict[str, list[Any]]:
     if not isinstance(vary, Mapping) or not vary:
         raise InputError('`vary` is empty or not a mapping. Give, say, {"loss": ["log", "brier"]}.')
     for key, values in vary.items():
@@ -193,7 +211,7 @@ def _run(table: Table, points: list[Point], places: pd.DataFrame, workers: Worke
     rows: dict[int, Point] = {}
     needed: dict[str, None] = {}
     groups: dict[tuple[int, ...], list[int]] = {}
-    shared = places.drop(columns=list(_AFTER_CALIBRATION), errors="ignore").to_numpy()
+    shared = places.drop(columns=SHARING_FITS, errors="ignore").to_numpy()
     for i, point in enumerate(points):
         try:
             needed |= {c: None for s in specs_named(point) for c in source_columns(s, table.names)}
@@ -203,8 +221,8 @@ def _run(table: Table, points: list[Point], places: pd.DataFrame, workers: Worke
     proxies = [*{str(p): p for point in points for p in as_list(point["permissible"])}.values()]
     members = list(groups.values())
     tasks = [[points[i] for i in group] for group in members]
-    for g, found in workers.run(_run_group, (table.only(needed), proxies), tasks, "Analysing"):
-        rows |= dict(zip(members[g], found, strict=True))
+    for g, finished in workers.run(_run_group, (table.only(needed), proxies), tasks, "Analysing"):
+        rows |= dict(zip(members[g], finished, strict=True))
     return [rows[i] for i in range(len(points))]
 
 
@@ -216,13 +234,13 @@ def _run_group(shared: tuple[pd.DataFrame, list[Any]], points: list[Point]) -> l
             if scorer is None:
                 outcomes = ordered_outcomes(point["permissible"], point["impermissible"])
                 sample = analysis.read(data, [point["score"]], outcomes, others=proxies)
-                scorer = Scorer(sample.prepared())
-            judged = judge(scorer.held_out(analysis), analysis)
+                scorer = Scorer(sample)
+            judgement = judge(scorer.held_out(analysis), analysis)
         except Exception as error:  # Another package's method or loss must not stop the rest.
             rows.append(_not_run(error))
         else:
             more = {"reason": "", "method": analysis.method, "dropped": scorer.sample.cautions}
-            rows.append(judged.row() | more)
+            rows.append(judgement.row() | more)
     return rows
 
 
@@ -233,9 +251,9 @@ def _not_run(error: Exception) -> Point:
 
 def _choices(places: pd.DataFrame, passes: pd.Series, labels: dict[str, list[Any]]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"choice": key, "value": str(labels[key][i]), "points": len(own), "pass_share": own.mean()}
+        {"choice": key, "value": str(labels[key][i]), "points": len(at), "pass_share": at.mean()}
         for key in places
-        for i, own in passes.groupby(places[key])
+        for i, at in passes.groupby(places[key])
     )
 
 
@@ -243,7 +261,7 @@ def _influence(places: pd.DataFrame, passes: pd.Series) -> pd.DataFrame:
     """Of the pairs of points that differ in one choice alone, the share whose verdicts differ."""
     shares = {}
     for key in places:
-        alike = passes.groupby([places[other] * (other != key) for other in places])
+        alike = passes.groupby([column for _, column in places.assign(**{key: 0}).items()])
         passing, count = alike.sum(), alike.size()
         pairs = (count * (count - 1) / 2).sum()
         shares[key] = (passing * (count - passing)).sum() / pairs if pairs else math.nan

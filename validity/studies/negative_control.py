@@ -3,22 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
 import pandas as pd
 
 from validity.errors import InputError
 from validity.falsification import prose
-from validity.falsification.analysis import Scorer, analysis_of
+from validity.falsification.analysis import analysis_of
 from validity.falsification.judgement import Verdict, judge
+from validity.falsification.options import (
+    Options,
+    Settings,
+)
+from validity.falsification.scorer import score_rows
+from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import as_table
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import gathered
 from validity.results.study import study
 from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, drop_empty_columns
+from validity.sample import ordered_outcomes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -31,6 +38,7 @@ class NegativeControl(Result):
     """
 
     kind: ClassVar[str] = "negative_control"
+    settings: Settings
 
     def summary(self) -> Summary:
         passes = int((self.table["verdict"] == Verdict.DISCRIMINANT).sum())
@@ -50,8 +58,9 @@ class NegativeControl(Result):
 
 
 @study
+@lists_options
 def negative_control(
-    data: Any, *, score: str, permissible: Sequence[OutcomeSpec], **options: Any
+    data: TableLike, *, score: str, permissible: Sequence[OutcomeSpec], **options: Unpack[Options]
 ) -> NegativeControl:
     """Test each ordered pair of permissible proxies, with the first treated as impermissible.
 
@@ -67,10 +76,9 @@ def negative_control(
         raise InputError("A negative control needs at least two permissible proxies.")
     rows, cautions = [], []
     for control, proxy in permutations(proxies, 2):
-        sample = analysis.read(table, [score], [control, proxy], others=proxies).prepared()
-        judged = judge(Scorer(sample).held_out(analysis), analysis)
-        rows.append({"impermissible": str(control), "permissible": str(proxy)} | judged.row())
-        cautions.append((f"{control} against {proxy}", judged.cautions))
+        judgement = judge(score_rows(table, score, [control, proxy], analysis, proxies), analysis)
+        rows.append({"impermissible": str(control), "permissible": str(proxy)} | judgement.row())
+        cautions.append((f"{control} against {proxy}", judgement.cautions))
     return NegativeControl(
         table=pd.DataFrame(rows),
         cautions=gathered(cautions),

@@ -2,29 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
 import pandas as pd
 
 from validity.errors import InputError
 from validity.falsification import prose
-from validity.falsification.analysis import Analysis, Scorer, analysis_of
+from validity.falsification.analysis import Analysis, analysis_of
 from validity.falsification.cross_checks import by_deciles
 from validity.falsification.data_cautions import data_cautions
 from validity.falsification.judgement import Judgement, Verdict, run_method
+from validity.falsification.options import (
+    Options,
+    Settings,
+)
 from validity.falsification.result import remarks
+from validity.falsification.scorer import Scorer
+from validity.falsification.signatures import lists_options
 from validity.inference.method import Evidence, versions_with
 from validity.inference.t import t_test
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import distinct_list
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, drop_empty_columns, number
-from validity.scoring.differences import Differences
+from validity.sample import Outcomes, ordered_outcomes
+from validity.scoring.differences import Differences, mean_of
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import differences, gain
+from validity.scoring.scales import differences_on, gain
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -45,6 +52,7 @@ class ScoreComparison(Result):
     """
 
     kind: ClassVar[str] = "compare_scores"
+    settings: Settings
     verdict: Verdict
     clean_pass: bool
     p_value: float | None
@@ -77,13 +85,14 @@ class ScoreComparison(Result):
 
 
 @study
+@lists_options
 def compare_scores(
-    data: Any,
+    data: TableLike,
     *,
     scores: Sequence[str],
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> ScoreComparison:
     """Test whether every contrast of the second score exceeds that of the first by `margin`.
 
@@ -103,49 +112,49 @@ def compare_scores(
             'scores. Use method="t".'
         )
     outcomes = ordered_outcomes(permissible, impermissible)
-    sample = analysis.read(data, names, outcomes).prepared()
+    sample = analysis.read(data, names, outcomes)
     first, second = (Scorer(sample.with_score(name)).held_out(analysis) for name in sample.scores)
-    found = gain(first, second, analysis.scale)
-    evidence = run_method(found, analysis)
+    gains = gain(first, second, analysis.scale)
+    evidence = run_method(gains, analysis)
 
     cautions = (
         *(
-            _from_calibration(first, second, found, analysis)
+            _from_calibration(first, second, gains, analysis)
             if evidence.passes(analysis.alpha)
             else ()
         ),
         *evidence.cautions,
         *data_cautions(second, analysis.alpha),
     )
-    judged = Judgement(found, evidence, analysis.alpha, cautions)
-    table = pd.DataFrame(judged.contrasts())
-    table.insert(1, "first", differences(first, analysis.scale).estimate)
-    table.insert(2, "second", differences(second, analysis.scale).estimate)
+    judgement = Judgement(gains, evidence, analysis.alpha, cautions)
+    table = pd.DataFrame(judgement.contrasts())
+    table.insert(1, "first", differences_on(first, analysis.scale).estimate)
+    table.insert(2, "second", differences_on(second, analysis.scale).estimate)
     return ScoreComparison(
         table=table,
-        **judged.headline(),
+        **judgement.headline(),
         settings=analysis.described(names, outcomes),
         versions=versions_with(analysis.method),
     )
 
 
 def _from_calibration(
-    first: HeldOut, second: HeldOut, found: Differences, analysis: Analysis
+    first: HeldOut, second: HeldOut, gains: Differences, analysis: Analysis
 ) -> Iterator[Caution]:
     """Whether the gain is only that the calibration suits one score's shape better.
 
     Deciles see only the order of the scores, so a monotone transform of a score gains nothing.
     """
-    old, new = (by_deciles(own, len(own.losses)) for own in (first, second))
+    old, new = (by_deciles(one, len(one.losses)) for one in (first, second))
     ranked = gain(old, new, analysis.scale)
-    lost = t_test(ranked, analysis.margin)[1] > analysis.alpha
-    smaller = t_test(second.of_rows(found.values - ranked.values))[1] <= analysis.alpha
+    lost = t_test(ranked.contrast, analysis.margin) > analysis.alpha
+    smaller = t_test(mean_of(gains.values - ranked.values, second.design)) <= analysis.alpha
     if (lost & smaller).any():
         j = int((lost & smaller).argmax())
         yield Caution(
             "calibration",
-            f"When both scores are calibrated by their deciles, the gain for {found.names[j]!r} "
-            f"falls from {number(found.estimate[j])} to {number(ranked.estimate[j])}, and the pass "
+            f"When both scores are calibrated by their deciles, the gain for {gains.names[j]!r} "
+            f"falls from {number(gains.estimate[j])} to {number(ranked.estimate[j])}, and the pass "
             f"is lost. It may only show that {analysis.calibration.phrase} suits one score's shape "
             'better. Try calibration="isotonic" or "spline".',
         )

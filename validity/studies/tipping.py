@@ -2,27 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
 from validity.errors import InputError, finite_number, unknown
 from validity.falsification import prose
-from validity.falsification.analysis import Scorer, analysis_of, refuse_unknown_options
+from validity.falsification.analysis import analysis_of, refuse_unknown_options
 from validity.falsification.cross_checks import calibration_caution
 from validity.falsification.judgement import Judgement, judge, run_method
+from validity.falsification.options import (
+    Options,
+    OptionsButMargin,
+    Settings,
+)
+from validity.falsification.scorer import Scorer, score_rows
+from validity.falsification.signatures import lists_options
 from validity.inference.method import Evidence, versions_with
 from validity.inference.registry import refuse_unsupported
 from validity.inputs.outcomes import OutcomeSpec, source_columns
-from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import as_table, distinct_list
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, number
-from validity.scoring.differences import mean
+from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import differences
+from validity.scoring.scales import differences_on
 
 _LARGEST_RATIO = 100.0
 _CURVE = ["estimate", "lower", "upper", "p_value", "probability", "verdict"]
@@ -40,16 +47,17 @@ class TippingPoint(Result):
     """
 
     kind: ClassVar[str] = "tipping_point"
+    settings: Settings
     margin: float | None
     estimate: float
 
     def summary(self) -> Summary:
-        found = "There is no tipping point: the test is inconclusive even at a margin of 0."
+        headline = "There is no tipping point: the test is inconclusive even at a margin of 0."
         if self.margin is not None:
-            found = f"The pass holds up to a margin of {number(self.margin)}."
+            headline = f"The pass holds up to a margin of {number(self.margin)}."
         return Summary(
             "Tipping point",
-            f"{found} The smallest contrast is {number(self.estimate)}.",
+            f"{headline} The smallest contrast is {number(self.estimate)}.",
             (prose.question(self.settings), prose.setup(self.settings)),
             (Section("Evidence by margin", drop_empty_columns(self.table)),),
             prose.methods_paragraph(self.settings, self.versions)
@@ -71,23 +79,24 @@ class SelectionSensitivity(Result):
     """
 
     kind: ClassVar[str] = "selection_sensitivity"
+    settings: Settings
     ratio: float | None
     seen_share: float
 
     def summary(self) -> Summary:
         outcome = self.settings["outcome"]
         way = "lower" if outcome == self.settings["impermissible"] else "higher"
-        found = "The test is inconclusive even if the unseen rows are like the seen ones."
+        headline = "The test is inconclusive even if the unseen rows are like the seen ones."
         if self.ratio is not None:
             when = "even if" if self.ratio == _LARGEST_RATIO else "until"
-            found = (
+            headline = (
                 f"The pass holds {when} the unseen rows' mean loss is {self.ratio:.4g} times "
                 f"{way} than the seen rows'."
             )
         seen = f"{outcome!r} was seen in {self.seen_share:.1%} of the rows."
         return Summary(
             "Sensitivity to unseen outcomes",
-            found,
+            headline,
             (prose.question(self.settings), prose.setup(self.settings), seen),
             (Section("Evidence by ratio", drop_empty_columns(self.table), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
@@ -97,13 +106,14 @@ class SelectionSensitivity(Result):
 
 
 @study
+@lists_options
 def tipping_point(
-    data: Any,
+    data: TableLike,
     *,
     score: str,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
-    **options: Any,
+    **options: Unpack[OptionsButMargin],
 ) -> TippingPoint:
     """Find the largest margin at which the score still passes.
 
@@ -117,22 +127,24 @@ def tipping_point(
     refuse_unknown_options(options, "margin")
     analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
     refuse_unsupported(analysis.method, ["margin"])
-    held_out = Scorer(analysis.read(data, [score], outcomes).prepared()).held_out(analysis)
-    judged = judge(held_out, analysis)
-    found, draws = judged.differences, judged.evidence.draws
+    held_out = score_rows(data, score, outcomes, analysis)
+    judgement = judge(held_out, analysis)
+    differences, draws = judgement.differences, judgement.evidence.draws
 
     def at(margin: float) -> Judgement:
         if draws is None:
-            return replace(judged, evidence=run_method(found, replace(analysis, margin=margin)))
+            return replace(
+                judgement, evidence=run_method(differences, replace(analysis, margin=margin))
+            )
         # A posterior does not depend on the margin, so one fit serves them all.
         above = draws.groups["posterior"]["delta"].min(axis=-1) > margin
-        return replace(judged, evidence=Evidence(probability=float(above.mean())))
+        return replace(judgement, evidence=Evidence(probability=float(above.mean())))
 
-    estimate, spread = float(found.estimate.min()), float(found.std_error.max())
+    estimate, spread = float(differences.estimate.min()), float(differences.std_error.max())
     reach = max(estimate, 0) + 2 * spread
     margins = np.linspace(0, reach, 11)
-    tipping = _last_pass(at, 0.0, float(np.abs(found.estimate).max()) + 10 * spread)
-    cautions = judged.cautions
+    tipping = _last_pass(at, 0.0, float(np.abs(differences.estimate).max()) + 10 * spread)
+    cautions = judgement.cautions
     if tipping is not None and not any(caution.code == "calibration" for caution in cautions):
         # A leak too small to overturn the pass at 0 still inflates the margin.
         at_tipping = replace(analysis, margin=tipping)
@@ -148,15 +160,16 @@ def tipping_point(
 
 
 @study
+@lists_options
 def selection_sensitivity(
-    data: Any,
+    data: TableLike,
     *,
     score: str,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec],
+    permissible: Outcomes,
     impermissible: OutcomeSpec,
     outcome: OutcomeSpec,
     ratios: Sequence[float] | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> SelectionSensitivity:
     """Find how much worse the unseen rows' loss must be to overturn a pass.
 
@@ -196,23 +209,27 @@ def selection_sensitivity(
             f"The outcome {names[k]!r} is never missing, or its probabilities are given in "
             "`observed`, so there is nothing unknown to vary. Use falsify."
         )
-    at_random = replace(partial, observation=partial.seen / mean(partial.seen, sample.weights))
+    at_random = replace(partial, observation=partial.seen / sample.design.mean(partial.seen))
     sample = replace(sample, outcomes=(*sample.outcomes[:k], at_random, *sample.outcomes[k + 1 :]))
     held_out = Scorer(sample).held_out(analysis)
-    seen = partial.seen[held_out.calibrated.evaluated].astype(np.float64)
-    judged = judge(held_out, analysis)
+    seen = partial.seen[held_out.fold_fits.evaluated].astype(np.float64)
+    judgement = judge(held_out, analysis)
 
     def at(ratio: float) -> Judgement:
-        found = differences(_worsened(held_out, k, seen, ratio if k else 1 / ratio), analysis.scale)
-        return replace(judged, differences=found, evidence=run_method(found, analysis))
+        differences = differences_on(
+            _worsened(held_out, k, seen, ratio if k else 1 / ratio), analysis.scale
+        )
+        return replace(
+            judgement, differences=differences, evidence=run_method(differences, analysis)
+        )
 
     tipping = _last_pass(at, 1.0, _LARGEST_RATIO)
     reach = min(_LARGEST_RATIO, 2 * (tipping or 1.1) - 1)
     return SelectionSensitivity(
         table=_curve("ratio", np.linspace(1, reach, 10) if shown is None else np.sort(shown), at),
         ratio=tipping,
-        seen_share=float(mean(seen, held_out.weights)),
-        cautions=judged.cautions,
+        seen_share=float(held_out.design.mean(seen)),
+        cautions=judgement.cautions,
         settings=analysis.described(score, outcomes, outcome=names[k]),
         versions=versions_with(analysis.method),
     )
@@ -220,7 +237,7 @@ def selection_sensitivity(
 
 def _worsened(held_out: HeldOut, k: int, seen: np.ndarray, ratio: float) -> HeldOut:
     """With a share π seen, outcome k's mean loss m becomes m·(π + (1 − π)·ratio)."""
-    losses, share = held_out.losses[k], float(mean(seen, held_out.weights))
+    losses, share = held_out.losses[k], float(held_out.design.mean(seen))
     factor = share + (1 - share) * ratio
     changed = replace(
         losses,

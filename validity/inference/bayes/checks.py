@@ -18,19 +18,19 @@ _MOST_DIVERGENT_SHARE = 0.001
 
 def diagnostics(chains: Chains) -> dict[str, Any]:
     """The worst R-hat and ESS of any parameter, and the number of divergences."""
-    found = [
+    each = [
         backend.r_hat_and_ess(scalar)
         for values in chains.variables.values()
         for scalar in np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0)
     ]
-    r_hat, ess = np.transpose(found)
+    r_hat, ess = np.transpose(each)
     divergences = int(chains.statistics["diverging"].sum())
     return {"r_hat": float(r_hat.max()), "ess": float(ess.min()), "divergences": divergences}
 
 
-def convergence(found: dict[str, Any], draws: int) -> Iterator[Caution]:
+def convergence(worst: dict[str, Any], draws: int) -> Iterator[Caution]:
     allowed = int(_MOST_DIVERGENT_SHARE * draws)
-    r_hat, ess, divergences = found["r_hat"], found["ess"], found["divergences"]
+    r_hat, ess, divergences = worst["r_hat"], worst["ess"], worst["divergences"]
     if not (r_hat <= _MOST_R_HAT and ess >= _LEAST_ESS and divergences <= allowed):
         yield Caution(
             "convergence",

@@ -10,12 +10,18 @@ from validity import limits
 from validity.errors import InputError, finite_number, proportion, whole_number
 from validity.inference.bayes import backend, checks, model
 from validity.inference.bayes.backend import Chains
-from validity.inference.bayes.likelihood import Likelihood, distinct_columns, likelihood_of
+from validity.inference.bayes.likelihood import (
+    distinct_columns,
+    draw_errors,
+    proper_contrast,
+    unpooled_probability,
+)
 from validity.inference.draws import Draws
 from validity.inference.method import Evidence, Method
 from validity.inference.posterior import margin_probabilities, per_proxy
 from validity.inference.resampling import refuse_too_few
 from validity.inputs.table import as_list
+from validity.scoring.contrast import ContrastEstimate
 from validity.scoring.differences import Differences
 
 
@@ -65,26 +71,26 @@ class Bayes(Method):
         names = [differences.names[j] for j in kept]
         c = self.prior_scale or differences.prior_scale
         with backend.quietly("pymc"):
-            return model.full_model(likelihood_of(differences, kept), c, names)
+            return model.full_model(proper_contrast(differences, kept), c, names)
 
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
         refuse_too_few(self.draws * self.chains, "draws", alpha, sides=2)
         kept, stands_for = distinct_columns([differences])
-        likelihood = likelihood_of(differences, kept)
+        contrast = proper_contrast(differences, kept)
         c = self.prior_scale or differences.prior_scale
 
         def fit(scale: float) -> Chains:
-            return model.sample_posterior(likelihood, scale, rng, **sampler_options(self))
+            return model.sample_posterior(contrast, scale, rng, **sampler_options(self))
 
         def passing(chains: Chains) -> np.ndarray:
             return chains.variables["delta"].min(axis=-1) > margin
 
         chains = fit(c)
         probability = float(passing(chains).mean())
-        unpooled = likelihood.unpooled_probability(margin, rng)
-        draws, predictive = _with_predictions(chains, likelihood, c, stands_for, differences, rng)
+        unpooled = unpooled_probability(contrast, margin, rng)
+        draws, predictive = _with_predictions(chains, contrast, c, stands_for, differences, rng)
         others = {scale: float(passing(fit(scale)).mean()) for scale in other_scales(self, c)}
         sensitivity = checks.sensitivity_table(others | {c: probability})
         diagnostics = checks.diagnostics(chains)
@@ -124,19 +130,19 @@ def other_scales(method: Bayes, c: float) -> list[float]:
 
 def _with_predictions(
     posterior: Chains,
-    likelihood: Likelihood,
+    contrast: ContrastEstimate,
     c: float,
     stands_for: np.ndarray,
     differences: Differences,
     rng: np.random.Generator,
 ) -> tuple[Draws, pd.DataFrame]:
     """All the draws, and the share of replicated contrasts at or above each observed one."""
-    prior = model.sample_prior(likelihood, c, len(posterior.flat("mu")), rng)
+    prior = model.sample_prior(contrast, c, len(posterior.flat("mu")), rng)
     groups = {"sample_stats": posterior.statistics}
     table: dict[str, Any] = {"permissible": differences.names, "observed": differences.estimate}
     for name, chains in (("prior", prior), ("posterior", posterior)):
         delta = chains.variables["delta"]
-        errors = likelihood.errors(chains.flat("kappa"), rng).reshape(delta.shape)
+        errors = draw_errors(contrast, chains.flat("kappa"), rng).reshape(delta.shape)
         replicated = (delta + errors)[..., stands_for]
         groups[name] = chains.variables | {"delta": delta[..., stands_for]}
         groups[f"{name}_predictive"] = {"contrast": replicated}

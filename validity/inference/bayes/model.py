@@ -13,21 +13,24 @@ import numpy as np
 
 from validity.inference.bayes import backend
 from validity.inference.bayes.backend import Arrays, Chains
-from validity.inference.bayes.likelihood import Likelihood
+from validity.inference.bayes.likelihood import (
+    rotated,
+)
+from validity.scoring.contrast import ContrastEstimate
 
 _DATA = ("z", "ones", "variances", "df")
 
 
-def full_model(likelihood: Likelihood, c: float, names: list[str]) -> Any:
+def full_model(contrast: ContrastEstimate, c: float, names: list[str]) -> Any:
     import pymc as pm
 
     with pm.Model(coords={"proxy": names}) as model:
         mu, tau = pm.Normal("mu", 0, c), pm.HalfNormal("tau", c)
         delta = pm.Normal("delta", mu, tau, dims="proxy")
-        half = np.float64(likelihood.df / 2)  # PyTensor would keep a Python float as float32.
+        half = np.float64(contrast.df / 2)  # PyTensor would keep a Python float as float32.
         kappa = pm.InverseGamma("kappa", half, half)
-        covariance = kappa * likelihood.covariance
-        pm.MvNormal("contrast", delta, covariance, observed=likelihood.estimate, dims="proxy")
+        covariance = kappa * contrast.covariance
+        pm.MvNormal("contrast", delta, covariance, observed=contrast.estimate, dims="proxy")
     return model
 
 
@@ -58,10 +61,10 @@ def _mu_given(z: Any, ones: Any, total: Any) -> tuple[Any, Any]:
 
 
 def sample_posterior(
-    likelihood: Likelihood, c: float, rng: np.random.Generator, **options: Any
+    contrast: ContrastEstimate, c: float, rng: np.random.Generator, **options: Any
 ) -> Chains:
-    rotated = likelihood.rotated(c)
-    data = {name: rotated[name] for name in _DATA}
+    along_axes = rotated(contrast, c)
+    data = {name: along_axes[name] for name in _DATA}
     chains = backend.sample(
         "one analysis", collapsed_model, data, int(rng.integers(2**63)), **options
     )
@@ -71,13 +74,15 @@ def sample_posterior(
     mean, precision = _mu_given(data["z"], data["ones"], total)
     mu = rng.normal(mean, precision**-0.5)
     shrunk = (between * data["z"] + within * mu[..., None] * data["ones"]) / total
-    delta = rng.normal(shrunk, np.sqrt(between * within / total)) @ rotated["axes"].T
+    delta = rng.normal(shrunk, np.sqrt(between * within / total)) @ along_axes["axes"].T
     variables = {"delta": c * delta, "mu": c * mu, "tau": c * tau, "kappa": kappa}
     return Chains(variables, chains.statistics)
 
 
-def sample_prior(likelihood: Likelihood, c: float, draws: int, rng: np.random.Generator) -> Chains:
+def sample_prior(
+    contrast: ContrastEstimate, c: float, draws: int, rng: np.random.Generator
+) -> Chains:
     mu, tau = rng.normal(0, c, (1, draws)), np.abs(rng.normal(0, c, (1, draws)))
-    delta = rng.normal(mu[..., None], tau[..., None], (1, draws, len(likelihood.estimate)))
-    kappa = likelihood.df / rng.chisquare(likelihood.df, (1, draws))
+    delta = rng.normal(mu[..., None], tau[..., None], (1, draws, len(contrast.estimate)))
+    kappa = contrast.df / rng.chisquare(contrast.df, (1, draws))
     return Chains({"delta": delta, "mu": mu, "tau": tau, "kappa": kappa}, {})

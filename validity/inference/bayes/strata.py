@@ -8,7 +8,11 @@ from validity import limits
 from validity.inference.bayes import backend, checks, strata_model
 from validity.inference.bayes.backend import Chains
 from validity.inference.bayes.hierarchical import Bayes, other_scales, sampler_options
-from validity.inference.bayes.likelihood import distinct_columns, likelihood_of
+from validity.inference.bayes.likelihood import (
+    distinct_columns,
+    proper_contrast,
+    unpooled_probability,
+)
 from validity.inference.draws import Draws
 from validity.inference.method import Evidence
 from validity.inference.posterior import per_proxy
@@ -25,16 +29,16 @@ def pool(
     rng: np.random.Generator,
 ) -> tuple[Evidence, list[Evidence]]:
     """The evidence that every stratum is discriminant, and each stratum's own."""
-    found = list(strata.values())
-    kept, stands_for = distinct_columns(found)
-    cells = len(found) * len(kept) * method.draws * method.chains
+    by_stratum = list(strata.values())
+    kept, stands_for = distinct_columns(by_stratum)
+    cells = len(by_stratum) * len(kept) * method.draws * method.chains
     limits.at_most(limits.POSTERIOR_CELLS, cells, "strata × proxies × draws", "Take fewer draws.")
-    likelihoods = [likelihood_of(differences, kept) for differences in found]
-    c = method.prior_scale or max(differences.prior_scale for differences in found)
+    contrasts = [proper_contrast(differences, kept) for differences in by_stratum]
+    c = method.prior_scale or max(differences.prior_scale for differences in by_stratum)
     fits: dict[float, np.ndarray] = {}
 
     def fit(scale: float) -> Chains:
-        chains = strata_model.sample_posterior(likelihoods, scale, rng, **sampler_options(method))
+        chains = strata_model.sample_posterior(contrasts, scale, rng, **sampler_options(method))
         fits[scale] = chains.variables["theta"].min(axis=-1) > margin
         return chains
 
@@ -47,9 +51,9 @@ def pool(
     convergence = tuple(checks.convergence(diagnostics, len(theta)))
 
     each = []
-    for g, likelihood in enumerate(likelihoods):
+    for g, contrast in enumerate(contrasts):
         shares = {scale: float(passing[..., g].mean()) for scale, passing in fits.items()}
-        unpooled = likelihood.unpooled_probability(margin, rng)
+        unpooled = unpooled_probability(contrast, margin, rng)
         each.append(
             Evidence(
                 probability=shares[c],
@@ -87,7 +91,7 @@ def pool(
                 "delta": ("proxy",),
                 "kappa": ("stratum",),
             },
-            coords={"stratum": tuple(strata), "proxy": found[0].names},
+            coords={"stratum": tuple(strata), "proxy": by_stratum[0].names},
         ),
     )
     return overall, each

@@ -14,8 +14,11 @@ import numpy as np
 
 from validity.inference.bayes import backend
 from validity.inference.bayes.backend import Arrays, Chains
-from validity.inference.bayes.likelihood import Likelihood
+from validity.inference.bayes.likelihood import (
+    rotated,
+)
 from validity.inference.bayes.model import half_normal
+from validity.scoring.contrast import ContrastEstimate
 
 
 class _Given(NamedTuple):
@@ -72,18 +75,18 @@ def collapsed_model(values: Arrays) -> Any:
     return model
 
 
-def model_data(likelihoods: Sequence[Likelihood], c: float) -> Arrays:
-    rotated = [likelihood.rotated(c) for likelihood in likelihoods]
-    data = {name: np.stack([stratum[name] for stratum in rotated]) for name in rotated[0]}
+def model_data(contrasts: Sequence[ContrastEstimate], c: float) -> Arrays:
+    along_axes = [rotated(contrast, c) for contrast in contrasts]
+    data = {name: np.stack([stratum[name] for stratum in along_axes]) for name in along_axes[0]}
     proxies = data["z"].shape[1]
     rows = np.ascontiguousarray(data["axes"].transpose(0, 2, 1).reshape(-1, proxies))
     return data | {"rows": rows, "identity": np.eye(proxies)}
 
 
 def sample_posterior(
-    likelihoods: Sequence[Likelihood], c: float, rng: np.random.Generator, **options: Any
+    contrasts: Sequence[ContrastEstimate], c: float, rng: np.random.Generator, **options: Any
 ) -> Chains:
-    data = model_data(likelihoods, c)
+    data = model_data(contrasts, c)
     strata, proxies = data["z"].shape
     key = ("strata", strata, proxies > 1)
     chains = backend.sample(key, collapsed_model, data, int(rng.integers(2**63)), **options)

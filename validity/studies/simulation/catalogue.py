@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from validity.errors import InputError
-from validity.inputs.outcomes import Categorical, Continuous
+from validity.fits.logit import logistic
+from validity.losses import BrierLoss, LogLoss, Loss
+from validity.outcomes.categorical import Categorical
+from validity.outcomes.continuous import Continuous
 from validity.plugins import Registry
-from validity.scoring.fit import logistic
-from validity.scoring.losses import BrierLoss, LogLoss, Loss
 from validity.studies.simulation.population import Curve, logistic_curve, solve
 from validity.studies.simulation.scenario import Scenario, of_curves
 
@@ -53,7 +54,11 @@ def _constant_score(n: int, rng: np.random.Generator) -> Rows:
     return {"score": np.ones(n), "impermissible": first, "permissible": second}
 
 
-def _twins(outcome: Callable[[np.ndarray, Any], np.ndarray], n: int, rng: Any) -> Rows:
+def _twins(
+    outcome: Callable[[np.ndarray, np.random.Generator], np.ndarray],
+    n: int,
+    rng: np.random.Generator,
+) -> Rows:
     score = rng.standard_normal(n)
     return {
         "score": score,
@@ -147,12 +152,12 @@ SCENARIOS = Registry(
 )
 
 
-def resolve_scenario(choice: Any) -> Scenario:
-    found = SCENARIOS.get(choice)
-    if isinstance(choice, str) and callable(found):
-        found = found()
-    if not isinstance(found, Scenario):
+def resolve_scenario(choice: object) -> Scenario:
+    scenario = SCENARIOS.get(choice)
+    if isinstance(choice, str) and callable(scenario):
+        scenario = scenario()
+    if not isinstance(scenario, Scenario):
         raise InputError(
             f'{choice!r} is not a scenario. Pass a name such as "twins", or a validity.Scenario.'
         )
-    return found
+    return scenario

@@ -5,23 +5,27 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, checked_seed, one_of, whole_number
 from validity.falsification.analysis import analysis_of, refuse_unknown_options
-from validity.inference.method import Method, versions_with
-from validity.inference.registry import labelled_methods, resolve_method
+from validity.falsification.options import (
+    SimulationOptions,
+)
+from validity.falsification.signatures import lists_options
+from validity.inference.method import versions_with
+from validity.inference.registry import MethodChoice, labelled_methods, resolve_method
 from validity.inputs.table import as_list, distinct_list
 from validity.results.base import Result, describe, label_of, to_jsonable
 from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import Section, Summary, counted, drop_empty_columns, joined
-from validity.scoring.scales import SCALES
+from validity.scoring.scales import SCALES, Scale
 from validity.studies.simulation.catalogue import resolve_scenario
 from validity.studies.simulation.replicates import Cell, Experiment, run
 from validity.studies.simulation.scenario import Scenario
@@ -98,18 +102,19 @@ class SimulationResult(Result):
 
 
 @study
+@lists_options
 def simulate(
     scenarios: str | Scenario | Sequence[str | Scenario],
-    methods: str | Method | Sequence[str | Method] | Mapping[str, str | Method] = "t",
+    methods: MethodChoice | Sequence[MethodChoice] | Mapping[str, MethodChoice] = "t",
     *,
     n: int | Sequence[int] = 2_000,
     replicates: int = 1_000,
-    scale: str | Sequence[str] | None = None,
+    scale: Scale | Sequence[Scale] | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     resume: str | os.PathLike[str] | None = None,
-    **options: Any,
+    **options: Unpack[SimulationOptions],
 ) -> SimulationResult:
     """Measure each method's pass rate, bias and coverage in each scenario.
 
@@ -129,7 +134,7 @@ def simulate(
     refuse_unknown_options(options, "method")
     chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)
     resolved = {label: resolve_method(method) for label, method in chosen.items()}
-    found = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
+    populations = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
     sizes = [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
     replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
     scales = (
@@ -137,25 +142,25 @@ def simulate(
         if scale is None
         else [one_of("scale", s, SCALES) for s in distinct_list(scale, "scale")]
     )
-    options = options | {"seed": checked_seed(seed)}
-    alpha = analysis_of(options).alpha
+    given = {**options, "seed": (seed := checked_seed(seed))}
+    alpha = analysis_of(given).alpha
 
     experiments, running, rows = [], [], []
-    for scenario in found:
-        cells = list(_cells(scenario, chosen, scales, options))
+    for scenario in populations:
+        cells = list(_cells(scenario, chosen, scales, given))
         runnable = tuple(cell for _, cell in cells if cell is not None)
         for size in sizes:
-            own = [{"scenario": scenario.name, "n": size} | row for row, _ in cells]
-            rows += own
+            of_size = [{"scenario": scenario.name, "n": size} | row for row, _ in cells]
+            rows += of_size
             if runnable:
-                experiments.append(Experiment(scenario, size, runnable, options["seed"]))
-                running += [row for row in own if not row["reason"]]
+                experiments.append(Experiment(scenario, size, runnable, seed))
+                running += [row for row in of_size if not row["reason"]]
     if not experiments:
         raise InputError(f"No method applies to these scenarios. {rows[0]['reason']}")
 
     tallies = run(experiments, replicates, workers, None if resume is None else Path(resume))
     failures, raised = [], []
-    for row, tally in zip(running, (t for own in tallies for t in own), strict=True):
+    for row, tally in zip(running, chain.from_iterable(tallies), strict=True):
         row |= _measures(tally, replicates)
         keys = [row[key] for key in _KEYS]
         failures += [(*keys, why, count) for why, count in _named(tally, "failed ")]
@@ -171,10 +176,10 @@ def simulate(
         settings=to_jsonable(
             {
                 key: v if isinstance(v, int | float | None) else label_of(v)
-                for key, v in options.items()
+                for key, v in given.items()
             }
             | {
-                "scenarios": [scenario.name for scenario in found],
+                "scenarios": [scenario.name for scenario in populations],
                 "methods": {label: describe(method) for label, method in resolved.items()},
                 "n": sizes,
                 "replicates": replicates,
@@ -216,17 +221,17 @@ def _named(tally: Counter[str], prefix: str) -> list[tuple[str, int]]:
 def _measures(tally: Counter[str], replicates: int) -> dict[str, float]:
     failed = sum(count for _, count in _named(tally, "failed "))
     ran = replicates - failed
-    found: dict[str, float] = {"replicates": replicates, "failed": failed}
+    measures: dict[str, float] = {"replicates": replicates, "failed": failed}
     shares = [("pass_rate", "passes", replicates), ("clean_pass_rate", "clean", replicates)]
     for name, key, total in [*shares, ("coverage", "covered", ran)]:
         if total:
             share = tally[key] / total
-            found |= {name: share, f"{name}_error": math.sqrt(share * (1 - share) / total)}
+            measures |= {name: share, f"{name}_error": math.sqrt(share * (1 - share) / total)}
     if ran:
-        found["bias"] = bias = tally["error"] / ran
+        measures["bias"] = bias = tally["error"] / ran
         if ran > 1:
-            found["bias_error"] = math.sqrt(max(0, tally["error²"] / ran - bias**2) / (ran - 1))
-    return found
+            measures["bias_error"] = math.sqrt(max(0, tally["error²"] / ran - bias**2) / (ran - 1))
+    return measures
 
 
 def _cautions(table: pd.DataFrame, failures: pd.DataFrame) -> Iterator[Caution]:

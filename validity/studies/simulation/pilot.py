@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
 from validity.falsification.analysis import Analysis
-from validity.inputs.columns import Labels
-from validity.inputs.sample import Sample
 from validity.results.caution import Caution
 from validity.results.summary import number
+from validity.sample import Sample
 from validity.scoring.differences import Differences
 from validity.studies.simulation.scenario import Scenario
 from validity.studies.simulation.truth import Truths
@@ -22,29 +22,17 @@ class Pilot(Scenario):
     """A scenario whose `generate` gives checked samples, so that no rule is read twice."""
 
     def _sample(self, n: int, rng: np.random.Generator, analysis: Analysis) -> Sample:
-        return self.generate(n, rng).prepared()
+        return self.generate(n, rng)
 
 
-@dataclass(frozen=True, eq=False)
-class Resampler:
-    sample: Sample
-    clusters: list[np.ndarray] | None = field(default=None)
-
-    def __call__(self, n: int, rng: np.random.Generator) -> Sample:
-        if self.clusters is None:
-            return self.sample.of_rows(rng.integers(self.sample.n, size=n))
-        count = max(2, round(n * len(self.clusters) / self.sample.n))
-        picked = [self.clusters[c] for c in rng.integers(len(self.clusters), size=count)]
-        labels = np.repeat(np.arange(count), [len(rows) for rows in picked])
-        return replace(self.sample.of_rows(np.concatenate(picked)), clusters=labels)
+def _resampled(sample: Sample, n: int, rng: np.random.Generator) -> Sample:
+    rows, design = sample.design.draw(n, rng)
+    return replace(sample.of_rows(rows), design=design)
 
 
 def pilot_scenario(sample: Sample, analysis: Analysis) -> Pilot:
-    members = None
-    if sample.clusters is not None:
-        members = Labels("", sample.clusters, [*range(sample.clusters.max() + 1)]).members()
     names = [outcome.name for outcome in sample.outcomes[1:]]
-    pilot = Pilot("pilot", Resampler(replace(sample, cautions=()), members), permissible=names)
+    pilot = Pilot("pilot", partial(_resampled, replace(sample, cautions=())), permissible=names)
     return replace(pilot, truth={analysis.scale: Truths(pilot).of(analysis)[0]})
 
 
@@ -58,9 +46,9 @@ class PilotDoubt:
 
     @property
     def t(self) -> float:
-        found = self.differences
-        spread = np.where(found.constant, np.inf, found.std_error)
-        return float(((found.estimate - self.analysis.margin) / spread).min())
+        differences = self.differences
+        spread = np.where(differences.constant, np.inf, differences.std_error)
+        return float(((differences.estimate - self.analysis.margin) / spread).min())
 
     def power(self, size: int, sign: int) -> float:
         alpha = self.analysis.alpha

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from validity.scoring.fit import logistic
-from validity.scoring.losses import Loss
-from validity.scoring.regression import fit_regression, line_basis
+from validity.fits.basis import line_basis
+from validity.fits.logit import fit_logit, logistic
+from validity.losses import Loss
 
 # The trapezoid rule converges geometrically for a smooth function under the normal density.
 _NODES = np.linspace(-8, 8, 1_601)
@@ -35,7 +35,9 @@ class Curve:
         mass = np.concatenate([_MASS * truth, _MASS * (1 - truth)])
         fitted = self(x)
         if self.bend or self.floor:
-            fitted = fit_regression(line_basis(x), "binary", x, y, mass).predict(x)
+            terms = line_basis(x).terms(x)
+            [coefficients], _ = fit_logit(terms, np.column_stack([1 - y, y]), mass)
+            fitted = logistic(terms @ coefficients)
         return float(mass @ loss(y, fitted)), float(mass @ loss(y, np.full_like(y, mass @ y)))
 
 
@@ -109,8 +111,8 @@ class Population:
     def true_contrasts(self, loss: Loss, calibration: str) -> dict[str, np.ndarray]:
         """The contrasts with unlimited data, where quadrature knows the calibration's limit."""
         well_specified = not any(curve.bend or curve.floor for curve in self.curves)
-        if calibration not in ("platt", *("spline", "isotonic") * well_specified):
+        if calibration not in (("platt", "spline", "isotonic") if well_specified else ("platt",)):
             return {}
         losses, base = np.transpose([curve.expected_losses(loss) for curve in self.curves])
-        found = {"loss": losses, "skill": losses / base} if (base > 0).all() else {"loss": losses}
-        return {scale: np.round(values[0] - values[1:], 10) for scale, values in found.items()}
+        means = {"loss": losses, "skill": losses / base} if (base > 0).all() else {"loss": losses}
+        return {scale: np.round(values[0] - values[1:], 10) for scale, values in means.items()}

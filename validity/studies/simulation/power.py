@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,23 @@ import pandas as pd
 from validity import limits
 from validity.errors import InputError, proportion, whole_number
 from validity.falsification import prose
-from validity.falsification.analysis import Scorer, analysis_of
+from validity.falsification.analysis import analysis_of
 from validity.falsification.judgement import judge
+from validity.falsification.options import (
+    Options,
+    Settings,
+)
+from validity.falsification.scorer import score_rows
+from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import ordered_outcomes
 from validity.inputs.table import distinct_list
+from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, level, number
+from validity.sample import Outcomes, ordered_outcomes
 from validity.studies.simulation.catalogue import resolve_scenario
 from validity.studies.simulation.error_rates import SimulationResult, simulate
 from validity.studies.simulation.pilot import PilotDoubt, pilot_scenario
@@ -59,6 +66,7 @@ class PowerResult(Result):
     """
 
     kind: ClassVar[str] = "power"
+    settings: Settings
     sample_size: int | None = None
     sample_size_lower: int | None = None
     sample_size_upper: int | None = None
@@ -101,27 +109,31 @@ class PowerResult(Result):
             ),
             f"We simulated {design}, in validity {self.versions['validity']} with seed "
             f"{settings['seed']}."
-            + " The sample size comes from a probit fit of the passes on √n."
-            * (target is not None),
+            + (
+                ""
+                if target is None
+                else " The sample size comes from a probit fit of the passes on √n."
+            ),
             "Power is the chance of a pass, and holds only for data like those simulated.",
         )
 
 
 @study
+@lists_options
 def power(
-    source: Any,
+    source: str | Scenario | TableLike,
     *,
     n: int | Sequence[int] | None = None,
     target: float | None = None,
     replicates: int = 1_000,
     max_n: int = 100_000,
     score: str | None = None,
-    permissible: OutcomeSpec | Sequence[OutcomeSpec] | None = None,
+    permissible: Outcomes | None = None,
     impermissible: OutcomeSpec | None = None,
     n_jobs: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     resume: str | os.PathLike[str] | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> PowerResult:
     """Simulate the power at given sizes, and find the size for a target power.
 
@@ -151,29 +163,37 @@ def power(
         analysis = analysis_of({**scenario.options, **options})
         outcomes = ordered_outcomes(scenario.permissible, scenario.impermissible)
     else:
-        if any(name is None for name in named):
+        if score is None or permissible is None or impermissible is None:
             raise InputError("Pilot data need `score`, `permissible` and `impermissible`.")
         analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
-        sample = analysis.read(source, [score], outcomes).prepared()
-        judged = judge(Scorer(sample).held_out(analysis), analysis)
-        pilot, cautions = PilotDoubt(judged.differences, sample.n, analysis), list(judged.cautions)
+        held_out = score_rows(source, score, outcomes, analysis)
+        sample, judgement = held_out.sample, judge(held_out, analysis)
+        pilot, cautions = (
+            PilotDoubt(judgement.differences, sample.n, analysis),
+            list(judgement.cautions),
+        )
         scenario = pilot_scenario(sample, analysis)
     if target is not None and not analysis.alpha < proportion("target", target):
         raise InputError(f"target must be above alpha ({analysis.alpha:g}), not {target:g}.")
 
     runs: dict[int, SimulationResult] = {}
-    passed_on = {key: value for key, value in options.items() if key != "method"}
-    running = {"replicates": replicates, "n_jobs": n_jobs, "scheduler": scheduler, "resume": resume}
+    passed_on: dict[str, Any] = {key: value for key, value in options.items() if key != "method"}
+    passed_on |= {
+        "replicates": replicates,
+        "n_jobs": n_jobs,
+        "scheduler": scheduler,
+        "resume": resume,
+    }
 
     def at(size: int) -> pd.Series:
         if size not in runs:
-            runs[size] = simulate(scenario, analysis.method, n=size, **running, **passed_on)
+            runs[size] = simulate(scenario, analysis.method, n=size, **passed_on)
         return runs[size].table.iloc[0]
 
     for size in sizes:
         at(size)
     first = at(sizes[0] if sizes else min(_FIRST_SIZE, max_n))
-    found: dict[str, Any] = {}
+    sample_size: dict[str, Any] = {}
     if pilot is not None:
         cautions += pilot.overfitted(first["truth"])
     if first["null"]:
@@ -185,7 +205,7 @@ def power(
             message = f"The power is {at(max_n)['pass_rate']:.3f} at max_n = {max_n:,} rows."
             cautions.append(Caution("unreachable", f"{message} Raise max_n or lower the target."))
         else:
-            found = _with_interval(*reached, analysis.alpha, pilot)
+            sample_size = _with_interval(*reached, analysis.alpha, pilot)
 
     table = pd.concat([runs[size].table for size in sorted(runs)], ignore_index=True)
     table = table[list(_COLUMNS)].rename(columns=_COLUMNS)
@@ -198,7 +218,7 @@ def power(
     return PowerResult(
         table=table,
         truth=float(first["truth"]),
-        **found,
+        **sample_size,
         cautions=(*cautions, *(c for size in sorted(runs) for c in runs[size].cautions)),
         settings=analysis.described(score or scenario.score, outcomes, **more, scenario=name),
         versions=versions_with(analysis.method),

@@ -12,8 +12,9 @@ import numpy as np
 
 from validity.atomic import write_whole
 from validity.errors import reason
-from validity.falsification.analysis import Analysis, Scorer
+from validity.falsification.analysis import Analysis
 from validity.falsification.judgement import Judgement, judge
+from validity.falsification.scorer import Scorer
 from validity.inference.method import versions_with
 from validity.seeds import stream
 from validity.studies.simulation.scenario import Scenario
@@ -52,7 +53,7 @@ class Experiment:
         """Each cell's judgement, or the reason why it has none."""
         rng = self.rng(number)
         seed = int(rng.integers(2**63))
-        found: list[Judgement | str] = []
+        judgements: list[Judgement | str] = []
         try:
             scorer = Scorer(self.scenario._sample(self.n, rng, self.cells[0].analysis))
         except Exception as error:  # A failed replicate is counted, whoever's code failed.
@@ -60,10 +61,10 @@ class Experiment:
         for cell in self.cells:
             analysis = replace(cell.analysis, seed=seed)
             try:
-                found.append(judge(scorer.held_out(analysis), analysis))
+                judgements.append(judge(scorer.held_out(analysis), analysis))
             except Exception as error:
-                found.append(reason(error))
-        return found
+                judgements.append(reason(error))
+        return judgements
 
     def fingerprint(self) -> str:
         """A hash of the settings, the versions, and what the first replicates give.
@@ -90,30 +91,30 @@ def _run_batch(experiments: Sequence[Experiment], batch: tuple[int, int, int]) -
     experiment = experiments[position]
     tallies: list[Counter[str]] = [Counter() for _ in experiment.cells]
     for number in range(start, stop):
-        found = experiment.replicate(number)
-        for tally, cell, judged in zip(tallies, experiment.cells, found, strict=True):
-            tally.update(_counts(judged, cell))
+        judgements = experiment.replicate(number)
+        for tally, cell, judgement in zip(tallies, experiment.cells, judgements, strict=True):
+            tally.update(_counts(judgement, cell))
     return [dict(tally) for tally in tallies]
 
 
-def _counts(judged: Judgement | str, cell: Cell) -> Tally:
-    if isinstance(judged, str):
-        return {f"failed {judged}": 1}
-    error = float(judged.differences.estimate[cell.proxy] - cell.truth)
-    lower, upper = (limit[cell.proxy] for limit in judged.interval)
+def _counts(judgement: Judgement | str, cell: Cell) -> Tally:
+    if isinstance(judgement, str):
+        return {f"failed {judgement}": 1}
+    error = float(judgement.differences.estimate[cell.proxy] - cell.truth)
+    lower, upper = (limit[cell.proxy] for limit in judgement.interval)
     return {
-        "passes": int(judged.passes),
-        "clean": int(judged.clean_pass),
+        "passes": int(judgement.passes),
+        "clean": int(judgement.clean_pass),
         "covered": int(lower <= cell.truth <= upper),
         "error": error,
         "error²": error**2,
-    } | {f"caution {caution.code}": 1 for caution in judged.cautions}
+    } | {f"caution {caution.code}": 1 for caution in judgement.cautions}
 
 
 def run(
     experiments: Sequence[Experiment], replicates: int, workers: Workers, folder: Path | None
 ) -> list[list[Counter[str]]]:
-    """The tally of each experiment's cells. Batches found in `folder` are not run again."""
+    """The tally of each experiment's cells. Batches judgements in `folder` are not run again."""
     batches = [
         (position, start, min(start + _BATCH, replicates))
         for position in range(len(experiments))

@@ -9,7 +9,8 @@ import numpy as np
 from validity.errors import InputError, finite_number, proportion, whole_number
 from validity.falsification.analysis import Analysis, refuse_unknown_options
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.sample import Sample, ordered_outcomes
+from validity.losses import Loss
+from validity.sample import Outcomes, Sample, ordered_outcomes
 from validity.studies.simulation.population import Curve, Population, logistic_curve
 
 Truth = Mapping[str, float | Sequence[float] | np.ndarray]
@@ -35,10 +36,10 @@ class Scenario:
     name: str
     generate: Callable[[int, np.random.Generator], Any]
     score: str = field(default="score", kw_only=True)
-    permissible: OutcomeSpec | Sequence[OutcomeSpec] = field(default="permissible", kw_only=True)
+    permissible: Outcomes = field(default="permissible", kw_only=True)
     impermissible: OutcomeSpec = field(default="impermissible", kw_only=True)
     options: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
-    truth: Truth | Callable[[Any, str], Truth] = field(default_factory=dict, kw_only=True)
+    truth: Truth | Callable[[Loss, str], Truth] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         if not callable(self.generate):
@@ -89,7 +90,7 @@ class Scenario:
 
     def _sample(self, n: int, rng: np.random.Generator, analysis: Analysis) -> Sample:
         outcomes = ordered_outcomes(self.permissible, self.impermissible)
-        return analysis.read(self.generate(n, rng), [self.score], outcomes).prepared()
+        return analysis.read(self.generate(n, rng), [self.score], outcomes)
 
 
 def of_curves(

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from validity.calibration.splits import CrossFit
 from validity.errors import InputError
-from validity.falsification.analysis import Analysis, Scorer
+from validity.falsification.analysis import Analysis
+from validity.falsification.scorer import Scorer
 from validity.inputs.table import as_list
-from validity.scoring.scales import differences
-from validity.scoring.splits import CrossFit
+from validity.scoring.scales import differences_on
 from validity.seeds import stream
 from validity.studies.simulation.scenario import Scenario
 
@@ -39,5 +40,5 @@ class Truths:
             rng = stream(analysis.seed, "truth")
             self._scorer = Scorer(scenario._sample(LARGE_DRAW, rng, analysis))
         held_out = self._scorer.held_out(replace(analysis, split=CrossFit(folds=2)))
-        found = differences(held_out, analysis.scale)
-        return found.estimate, found.std_error
+        differences = differences_on(held_out, analysis.scale)
+        return differences.estimate, differences.std_error

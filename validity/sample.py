@@ -3,18 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from validity import limits
+from validity.arrays import Array, take
+from validity.design import Design
 from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
-from validity.inputs.outcomes import Outcome, read_binary, read_outcome
+from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import Table, as_list, as_table, not_a_column, positions
+from validity.outcomes import read_binary, read_outcome
+from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
 from validity.results.summary import counted, joined
+
+Missing = Literal["raise", "drop"]
+Outcomes = OutcomeSpec | Sequence[OutcomeSpec]
 
 _SELECTED = (
     " If an outcome is seen only for selected rows, dropping the rest can give a false pass, and "
@@ -26,16 +33,14 @@ _SELECTED = (
 class Sample:
     """Complete rows. In a falsification test the first outcome is the impermissible one.
 
-    Weights have mean 1, and clusters are coded from 0 in order of appearance. `calibrates` is the
-    user's own split. `groups` holds any columns of labels, by their role.
+    `calibrates` is the user's own split. `groups` holds any columns of labels, by their role.
     """
 
-    scores: dict[str, np.ndarray]
+    scores: dict[str, Array]
     outcomes: tuple[Outcome, ...]
     index: pd.Index
-    weights: np.ndarray | None = None
-    clusters: np.ndarray | None = None
-    calibrates: np.ndarray | None = None
+    design: Design
+    calibrates: Array | None = None
     groups: dict[str, Labels] = field(default_factory=dict)
     dropped: int = 0
     cautions: tuple[Caution, ...] = ()
@@ -45,7 +50,7 @@ class Sample:
         return len(self.index)
 
     @property
-    def score(self) -> np.ndarray:
+    def score(self) -> Array:
         return next(iter(self.scores.values()))
 
     @property
@@ -55,28 +60,27 @@ class Sample:
     @property
     def all_cautions(self) -> tuple[Caution, ...]:
         """The cautions from reading the rows, with those from reading each outcome."""
-        own = (caution for outcome in self.outcomes for caution in outcome.cautions)
-        return tuple(dict.fromkeys([*own, *self.cautions]))
+        of_outcomes = (caution for outcome in self.outcomes for caution in outcome.cautions)
+        return tuple(dict.fromkeys([*of_outcomes, *self.cautions]))
 
     def with_score(self, name: str) -> "Sample":
         return replace(self, scores={name: self.scores[name]})
 
-    def weights_of(self, outcome: Outcome) -> np.ndarray | None:
+    def weights_of(self, outcome: Outcome) -> Array | None:
         """The sampling weights, times the outcome's own weights if it is not always seen."""
-        if outcome.observation is None or self.weights is None:
-            return self.weights if outcome.observation is None else outcome.observation
-        return self.weights * outcome.observation
+        if outcome.observation is None:
+            return self.design.weights
+        return self.design.row_weights * outcome.observation
 
-    def of_rows(self, rows: np.ndarray) -> "Sample":
+    def of_rows(self, rows: Array) -> "Sample":
         return replace(
             self,
             scores={name: score[rows] for name, score in self.scores.items()},
             outcomes=tuple(outcome.of_rows(rows) for outcome in self.outcomes),
             index=self.index[rows],
-            weights=take(self.weights, rows),
-            clusters=take(self.clusters, rows),
+            design=self.design.take(rows),
             calibrates=take(self.calibrates, rows),
-            groups={role: found.of_rows(rows) for role, found in self.groups.items()},
+            groups={role: group.of_rows(rows) for role, group in self.groups.items()},
         )
 
     def prepared(self, fewest: int = limits.FEWEST_ROWS) -> "Sample":
@@ -85,26 +89,14 @@ class Sample:
             raise InputError(
                 f"There are too few rows: {self.n:,}, and the analysis needs at least {fewest}."
             )
-        clusters = None if self.clusters is None else pd.factorize(self.clusters)[0]
-        if clusters is not None and clusters.max() == 0:
-            raise InputError(
-                "The cluster column has one cluster, so no variance can be estimated. Name a "
-                "column with many clusters, or leave `cluster` out."
-            )
-        weights = None if self.weights is None else self.weights / self.weights.max()
-        return replace(
-            self,
-            outcomes=tuple(outcome.prepared() for outcome in self.outcomes),
-            weights=None if weights is None else weights / weights.mean(),
-            clusters=clusters,
-        )
+        design = self.design.prepared()
+        for outcome in self.outcomes:
+            if not outcome.seen.any():
+                raise InputError(f"The outcome {outcome.name!r} is missing in every row.")
+        return replace(self, outcomes=tuple(o.prepared() for o in self.outcomes), design=design)
 
 
-def take(values: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
-    return None if values is None else values[rows]
-
-
-def ordered_outcomes(permissible: Any, impermissible: Any) -> list[Any]:
+def ordered_outcomes(permissible: object, impermissible: object) -> list[OutcomeSpec]:
     """The outcomes of one falsification test, the impermissible one first."""
     proxies = as_list(not_a_column(permissible))
     impermissible = not_a_column(impermissible)
@@ -119,13 +111,13 @@ def ordered_outcomes(permissible: Any, impermissible: Any) -> list[Any]:
 
 
 def read_sample(
-    data: Any,
-    scores: Sequence[Any],
-    outcomes: Sequence[Any],
+    data: object,
+    scores: Sequence[str],
+    outcomes: Sequence[OutcomeSpec],
     *,
     weights: str | None = None,
     cluster: str | None = None,
-    split: Any = None,
+    split: object = None,
     observed: Mapping[Any, str] | None = None,
     groups: Mapping[str, str] | None = None,
     missing: str = "raise",
@@ -133,7 +125,7 @@ def read_sample(
     may_be_missing: str | None = None,
 ) -> Sample:
     """Read the named columns and keep the complete rows. Call `prepared` on the final rows."""
-    one_of("setting for `missing`", missing, ("raise", "drop"))
+    one_of("setting for `missing`", missing, get_args(Missing))
     table = as_table(data)
     score_values = {str(name): numbers(table[name]) for name in scores}
     if len(score_values) < len(scores):
@@ -149,50 +141,49 @@ def read_sample(
     if weights is not None:
         weight_values = _weights(table[weights])
         gaps[weights] = np.isnan(weight_values)
-    doubts: list[Caution] = []
+    cautions: list[Caution] = []
     if cluster is not None:
-        clusters = (found := labels(table[cluster])).codes
-        doubts += found.missing_label_cautions(serious=False)
+        clusters = (names := labels(table[cluster])).codes
+        cautions += names.missing_label_cautions(serious=False)
         gaps[cluster] = clusters == MISSING
     if isinstance(split, str):
-        own = read_binary(table, split)
-        calibrates, gaps[split] = own.values == 1, ~own.seen
-    grouping = {role: _grouping(table, name, doubts) for role, name in (groups or {}).items()}
-    gaps |= {found.name: found.codes == MISSING for found in grouping.values()}
+        sides = read_binary(table, split)
+        calibrates, gaps[split] = sides.values == 1, ~sides.seen
+    grouping = {role: _grouping(table, name, cautions) for role, name in (groups or {}).items()}
+    gaps |= {group.name: group.codes == MISSING for group in grouping.values()}
 
-    sample = Sample(
-        score_values, tuple(read), table.index, weight_values, clusters, calibrates, grouping
-    )
+    design = Design(len(table.index), weight_values, clusters)
+    sample = Sample(score_values, tuple(read), table.index, design, calibrates, grouping)
     sample = _complete_rows(sample, gaps, missing)
-    return replace(sample, cautions=(*sample.cautions, *dict.fromkeys(doubts)))
+    return replace(sample, cautions=(*sample.cautions, *dict.fromkeys(cautions)))
 
 
-def _grouping(table: Table, name: Any, doubts: list[Caution]) -> Labels:
-    """A column's labels, or the two sides of a rule. Any doubts about them are added."""
+def _grouping(table: Table, name: str, cautions: list[Caution]) -> Labels:
+    """A column's labels, or the two sides of a rule. Any cautions about them are added."""
     if not isinstance(name, str) or positions(name, table.names):
-        doubts += (found := labels(table[name])).missing_label_cautions(serious=False)
-        return found
-    doubts += (sides := read_binary(table, name)).cautions
+        cautions += (group := labels(table[name])).missing_label_cautions(serious=False)
+        return group
+    cautions += (sides := read_binary(table, name)).cautions
     codes = sides.values.astype(np.intp)
     if not (codes == 0).any():
         return Labels(name, np.minimum(codes, 0), [True])
     return Labels(name, codes, [False, True][: codes.max() + 1])
 
 
-def _complete_rows(sample: Sample, gaps: dict[str, np.ndarray], missing: str) -> Sample:
+def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Sample:
     gaps = {name: gap for name, gap in gaps.items() if gap.any()}
     where = [f"{name!r} in {counted(int(gap.sum()), 'row')}" for name, gap in gaps.items()]
     if gaps and missing == "raise":
         first = int(next(iter(gaps.values())).argmax()) + 1
+        selected = len(sample.outcomes) > 1 and any(o.name in gaps for o in sample.outcomes)
         raise InputError(
             f"Values are missing (empty or NaN): {joined(where)}, first in data row {first:,}. "
             'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out.'
-            + _SELECTED
-            * (len(sample.outcomes) > 1 and any(o.name in gaps for o in sample.outcomes))
+            + (_SELECTED if selected else "")
         )
     reasons = [f"missing values ({joined(where)})"] if gaps else []
     unusable = list(gaps.values())
-    if sample.weights is not None and (weightless := sample.weights == 0).any():
+    if (weights := sample.design.weights) is not None and (weightless := weights == 0).any():
         reasons.append(f"a weight of 0 ({counted(int(weightless.sum()), 'row')})")
         unusable.append(weightless)
     if not unusable:
@@ -206,7 +197,7 @@ def _complete_rows(sample: Sample, gaps: dict[str, np.ndarray], missing: str) ->
     return replace(sample.of_rows(keep), dropped=dropped, cautions=(caution,))
 
 
-def _weights(column: pd.Series) -> np.ndarray:
+def _weights(column: pd.Series) -> Array:
     values = numbers(column)
     if negative := int((values < 0).sum()):
         raise InputError(
@@ -222,14 +213,8 @@ def _weights(column: pd.Series) -> np.ndarray:
 
 def _refuse_repeats(outcomes: list[Outcome]) -> None:
     for first, second in combinations(outcomes, 2):
-        if first.column != second.column or first.kind != second.kind:
-            continue
-        if first.kind == "binary":
-            agree = (first.values == second.values)[first.seen]
-            same = first.values.any() and (agree.all() or not agree.any())
-        else:
-            same = first.transform == second.transform
-        if same or first.name == second.name:
+        alike = first.column == second.column and type(first) is type(second)
+        if alike and (first.repeats(second) or first.name == second.name):
             raise InputError(
                 f"The same outcome is given twice, as {first.name!r} and {second.name!r}. An "
                 "outcome cannot be both permissible and impermissible, nor count twice: remove one."
@@ -237,7 +222,7 @@ def _refuse_repeats(outcomes: list[Outcome]) -> None:
 
 
 def _with_observation(
-    outcomes: list[Outcome], observed: Any, table: Table, gaps: dict[str, np.ndarray]
+    outcomes: list[Outcome], observed: object, table: Table, gaps: dict[str, Array]
 ) -> list[Outcome]:
     if not isinstance(observed, Mapping) or any(isinstance(x, float) for x in observed.values()):
         raise InputError(

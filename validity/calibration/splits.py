@@ -2,16 +2,16 @@
 
 import copy
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from validity import limits
 from validity.errors import InputError, proportion, whole_number
-from validity.inputs.outcomes import Outcome
-from validity.inputs.sample import Sample
+from validity.sample import Sample
 from validity.seeds import stream
 
 
@@ -57,6 +57,15 @@ class Holdout:
         return f"{100 * self.calibration_share:g}% holdout"
 
 
+class Splitter(Protocol):
+    """A scikit-learn splitter."""
+
+    def split(self, *arrays: Any) -> Iterable[tuple[np.ndarray, np.ndarray]]: ...
+
+
+Split = CrossFit | Holdout | Splitter | str
+
+
 @dataclass(frozen=True, eq=False)
 class Fold:
     """The positions of the rows to evaluate. The rest calibrate, unless `train` says which do."""
@@ -70,7 +79,7 @@ class Fold:
         return mask
 
 
-def checked_split(split: Any) -> Any:
+def checked_split(split: Any) -> Split:
     if split is CrossFit or split is Holdout:
         return split()
     if not isinstance(split, CrossFit | Holdout | str) and not hasattr(split, "split"):
@@ -81,18 +90,18 @@ def checked_split(split: Any) -> Any:
     return split
 
 
-def split_label(split: Any) -> str:
+def split_label(split: Split) -> str:
     return f"split by {split}" if isinstance(split, str) else str(split)
 
 
-def make_folds(split: Any, sample: Sample, seed: int) -> list[Fold]:
+def make_folds(split: Split, sample: Sample, seed: int) -> list[Fold]:
     rng = stream(seed, "split")
     if isinstance(split, CrossFit):
         return [fold for _ in range(split.repeats) for fold in _cross_fit(split.folds, sample, rng)]
     if isinstance(split, Holdout):
-        units = sample.n if sample.clusters is None else sample.clusters.max() + 1
+        units = sample.design.units
         evaluates = rng.permutation(units) >= round(split.calibration_share * units)
-        return [Fold(np.flatnonzero(_per_row(evaluates, sample)))]
+        return [Fold(np.flatnonzero(sample.design.per_row(evaluates)))]
     if isinstance(split, str):
         assert sample.calibrates is not None
         folds = [Fold(np.flatnonzero(~sample.calibrates))]
@@ -102,42 +111,40 @@ def make_folds(split: Any, sample: Sample, seed: int) -> list[Fold]:
     return folds
 
 
-def _per_row(per_unit: np.ndarray, sample: Sample) -> np.ndarray:
-    return per_unit if sample.clusters is None else per_unit[sample.clusters]
-
-
 def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fold]:
-    strata = _fold_codes(sample)
-    if len(strata) < folds:
-        units = "rows" if sample.clusters is None else "clusters"
+    patterns = _fold_codes(sample)
+    if len(patterns) < folds:
         raise InputError(
-            f"{len(strata)} {units} cannot fill {folds} folds. Use "
-            f"CrossFit(folds={len(strata)}) (--folds {len(strata)})."
+            f"{len(patterns)} {sample.design.unit_name} cannot fill {folds} folds. Use "
+            f"CrossFit(folds={len(patterns)}) (--folds {len(patterns)})."
         )
-    # Deal the shuffled units out like cards, one stratum after another. The strata come in order
+    # Deal the shuffled units out like cards, one pattern after another. The patterns come in order
     # of first appearance, so the folds do not depend on the order or coding of the outcomes.
-    shuffled = rng.permutation(len(strata))
-    sizes = np.bincount(strata)
+    shuffled = rng.permutation(len(patterns))
+    sizes = np.bincount(patterns)
     sizes = sizes[sizes > 0]
-    by_stratum = np.argsort(strata[shuffled], kind="stable")
+    by_pattern = np.argsort(patterns[shuffled], kind="stable")
     starts = np.cumsum(sizes) - sizes
-    turn = np.argsort(by_stratum[starts])
+    turn = np.argsort(by_pattern[starts])
     dealt_before = np.empty_like(starts)
     dealt_before[turn] = np.cumsum(sizes[turn]) - sizes[turn]
-    fold = np.empty(len(strata), dtype=np.int8)
-    fold[shuffled[by_stratum]] = (
-        np.arange(len(strata)) + np.repeat(dealt_before - starts, sizes)
+    fold = np.empty(len(patterns), dtype=np.int8)
+    fold[shuffled[by_pattern]] = (
+        np.arange(len(patterns)) + np.repeat(dealt_before - starts, sizes)
     ) % folds
-    fold = _per_row(fold, sample)
+    fold = sample.design.per_row(fold)
     return [Fold(np.flatnonzero(fold == f)) for f in range(folds)]
 
 
 def _fold_codes(sample: Sample) -> np.ndarray:
     """A code for the joint pattern of the outcomes in each row, or in each cluster."""
-    units = sample.n if sample.clusters is None else sample.clusters.max() + 1
-    pattern, size = np.zeros(units, dtype=np.int32), 1
+    clusters = sample.design.clusters
+    pattern: np.ndarray = np.zeros(sample.design.units, dtype=np.int32)
+    size = 1
     for outcome in sample.outcomes:
-        codes, levels = _classes(outcome, sample.clusters)
+        codes, levels, rarest = outcome.fold_codes()
+        if clusters is not None:
+            codes, levels = np.bincount(clusters, codes == rarest) > 0, 2
         if size * levels > 2**31:
             distinct, pattern = np.unique(pattern, return_inverse=True)
             size = len(distinct)
@@ -148,27 +155,15 @@ def _fold_codes(sample: Sample) -> np.ndarray:
     return pattern.astype(np.uint16)  # NumPy sorts 16-bit integers in linear time.
 
 
-def _classes(outcome: Outcome, clusters: np.ndarray | None) -> tuple[np.ndarray, int]:
-    if outcome.kind == "continuous":
-        codes, levels = outcome.seen.view(np.int8), 2
-    else:
-        codes, levels = outcome.values + np.int8(1), len(outcome.classes) + 1
-    if clusters is None:
-        return codes, levels
-    rarest = 1 if outcome.kind == "continuous" else outcome.counts.argmin() + 1
-    return np.bincount(clusters, codes == rarest) > 0, 2
-
-
 def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> list[Fold]:
-
     splitter = copy.deepcopy(splitter)
     if getattr(splitter, "random_state", 0) is None:
         splitter.random_state = int(rng.integers(2**32))
-    pattern = np.unique(_per_row(_fold_codes(sample), sample), return_inverse=True)[1]
+    pattern = np.unique(sample.design.per_row(_fold_codes(sample)), return_inverse=True)[1]
     most = limits.FOLDS * 10
     try:
         with warnings.catch_warnings(action="ignore"):
-            pairs = splitter.split(sample.score[:, None], pattern, sample.clusters)
+            pairs = splitter.split(sample.score[:, None], pattern, sample.design.clusters)
             folds = [
                 Fold(np.unique(test), np.unique(train)) for train, test in islice(pairs, most + 1)
             ]
@@ -179,12 +174,12 @@ def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> l
     return folds
 
 
-def _refuse_overlap(folds: list[Fold], sample: Sample, split: Any) -> None:
+def _refuse_overlap(folds: list[Fold], sample: Sample, split: Split) -> None:
     for fold in folds:
         train = fold.calibrates(sample.n)
         if train[fold.test].any():
             raise InputError(f"The splitter {split!r} evaluates rows that it also calibrates on.")
-        clusters = sample.clusters
+        clusters = sample.design.clusters
         if clusters is not None and np.isin(clusters[fold.test], clusters[train]).any():
             raise InputError(
                 f"The split {split!r} divides a cluster between calibration and evaluation. "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from validity.errors import InputError, finite_number
 from validity.plugins import Registry
 from validity.results.base import describe
 
+LossName = Literal["log", "brier", "squared"]
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -72,15 +73,14 @@ LOSSES = Registry(
 )
 
 
-def resolve_loss(choice: Any) -> AnyLoss:
-    found = LOSSES.get(choice)
-    if isinstance(found, AnyLoss):
-        return found
-    if not callable(found):
+def resolve_loss(choice: object) -> AnyLoss:
+    loss = LOSSES.get(choice)
+    if isinstance(loss, AnyLoss):
+        return loss
+    if not callable(loss):
         raise InputError(f'`loss` must be "log", "brier" or a function f(y, p), not {choice!r}.')
-    return OwnLoss(choice if isinstance(choice, str) else describe(found)["name"], found)
+    return OwnLoss(choice if isinstance(choice, str) else describe(loss)["name"], loss)
 
 
 def described_loss(loss: AnyLoss) -> dict[str, Any]:
-    own = describe(loss.function) if isinstance(loss, OwnLoss) else describe(loss)
-    return own | {"name": loss.name}
+    return describe(loss.function if isinstance(loss, OwnLoss) else loss) | {"name": loss.name}

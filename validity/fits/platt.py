@@ -8,8 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from validity.arrays import Array
 from validity.errors import InputError
-from validity.scoring.fit import Fit, Predict, constant, logistic, standardiser
+from validity.fits.basis import Line
+from validity.fits.fit import Constant, Fit, Regression
+from validity.fits.logit import event_probability
 
 _CHUNK = 1 << 16  # Numbers in one block of work: small enough to stay in the processor's cache.
 _BINS = 4096
@@ -20,15 +23,14 @@ _SAFE_STEP = 1e-3
 
 
 def fit_platt(
-    score: np.ndarray, events: np.ndarray, calibrates: np.ndarray, weights: np.ndarray | None
+    line: Line, score: Array, events: Array, calibrates: Array, weights: Array | None
 ) -> list[list[Fit]]:
-    """A fit for each fold and outcome.
+    """A fit for each outcome and fold.
 
     `events` is outcomes × rows and `calibrates` is folds × rows, both boolean. Each fold must
     calibrate on both classes of each outcome.
     """
-    standardise = standardiser(score)
-    x = standardise(score)
+    x = line.standardise(score)
     if weights is not None:
         calibrates = calibrates & (weights > 0)
     totals, target, squares = _sums(x, events, calibrates, weights)
@@ -59,22 +61,18 @@ def fit_platt(
         )
     return [
         [
-            Fit(constant(base_rate[f, k]))
+            Constant(base_rate[f, k])
             if flat[f, k]
-            else Fit(_curve(standardise, *theta[f, k]), bool(separated[f, k]))
-            for k in range(len(events))
+            else Regression(line, theta[f, k, None], event_probability, bool(separated[f, k]))
+            for f in range(len(calibrates))
         ]
-        for f in range(len(calibrates))
+        for k in range(len(events))
     ]
 
 
-def _curve(standardise: Predict, intercept: float, slope: float) -> Predict:
-    return lambda score: logistic(intercept + slope * standardise(score))
-
-
 def _blocks(
-    x: np.ndarray, share: np.ndarray, weights: np.ndarray | None, width: int
-) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    x: Array, share: Array, weights: Array | None, width: int
+) -> Iterator[tuple[slice, Array, Array]]:
     """Runs of rows, each with (1, x, x²) and with that times each fold's weights."""
     size = max(256, _CHUNK // width)
     for start in range(0, len(x), size):
@@ -86,8 +84,8 @@ def _blocks(
 
 
 def _sums(
-    x: np.ndarray, events: np.ndarray, calibrates: np.ndarray, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    x: Array, events: Array, calibrates: Array, weights: Array | None
+) -> tuple[Array, Array, Array]:
     """Σ w·(1, x) for each fold, T for each fold and outcome, and Σ w·x² for each fold."""
     sums = np.zeros((len(calibrates), len(events) + 1, 3))
     for rows, powers, moments in _blocks(x, calibrates, weights, sums[..., 0].size):
@@ -95,7 +93,7 @@ def _sums(
     return sums[:, 0, :2], sums[:, 1:, :2], sums[:, 0, 2]
 
 
-def _discriminant_start(totals: np.ndarray, target: np.ndarray, squares: np.ndarray) -> np.ndarray:
+def _discriminant_start(totals: Array, target: Array, squares: Array) -> Array:
     """The fit if each class's scores were normal. A steep one could stall Newton, so cap it."""
     (n1, s1), (n0, s0) = target.transpose(2, 0, 1), (totals - target).transpose(2, 0, 1)
     m1, m0 = s1 / n1, s0 / n0
@@ -105,12 +103,10 @@ def _discriminant_start(totals: np.ndarray, target: np.ndarray, squares: np.ndar
     return np.stack([np.log(n1 / n0) - slope * (m1 + m0) / 2, slope], axis=-1)
 
 
-def _separation(
-    x: np.ndarray, events: np.ndarray, calibrates: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _separation(x: Array, events: Array, calibrates: Array) -> tuple[Array, Array]:
     """Where a threshold on the score separates the classes, and where the score is constant."""
 
-    def one_above(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> np.ndarray:
+    def one_above(x: Array, y: Array, used: Array) -> Array:
         """Whether every event scores at least as high as every non-event, and the reverse."""
         sides = np.stack([used & y, used & ~y])
         return np.where(sides, x, np.inf).min(-1) >= np.where(sides, x, -np.inf).max(-1)[::-1]
@@ -124,13 +120,13 @@ def _separation(
 
 
 def _binned_start(
-    x: np.ndarray,
-    calibrates: np.ndarray,
-    weights: np.ndarray | None,
-    target: np.ndarray,
-    theta: np.ndarray,
-    flat: np.ndarray,
-) -> np.ndarray:
+    x: Array,
+    calibrates: Array,
+    weights: Array | None,
+    target: Array,
+    theta: Array,
+    flat: Array,
+) -> Array:
     """The fit to scores rounded to narrow bins: so close that one exact step usually ends it."""
     count = np.clip(len(x) // 32, _BINS, 8 * _BINS)
     bins = ((x - x.min()) * (count / (np.ptp(x) or 1.0))).astype(np.intp)
@@ -144,14 +140,14 @@ def _binned_start(
 
 
 def _newton(
-    x: np.ndarray,
-    share: np.ndarray,
-    weights: np.ndarray | None,
-    target: np.ndarray,
-    theta: np.ndarray,
-    flat: np.ndarray,
+    x: Array,
+    share: Array,
+    weights: Array | None,
+    target: Array,
+    theta: Array,
+    flat: Array,
     most_steps: int = _MOST_STEPS,
-) -> tuple[np.ndarray, bool]:
+) -> tuple[Array, bool]:
     """Newton's method on every fold and outcome together, halving any step that overshoots."""
     best = np.full(flat.shape, -np.inf)
     step = np.zeros_like(theta)
@@ -171,18 +167,18 @@ def _newton(
     return theta, False
 
 
-def _is_last(step: np.ndarray, theta: np.ndarray) -> bool:
+def _is_last(step: Array, theta: Array) -> bool:
     return bool((np.abs(step) <= _LAST_STEP * (1 + np.abs(theta))).all())
 
 
 def _evaluate(
-    x: np.ndarray,
-    share: np.ndarray,
-    weights: np.ndarray | None,
-    target: np.ndarray,
-    theta: np.ndarray,
+    x: Array,
+    share: Array,
+    weights: Array | None,
+    target: Array,
+    theta: Array,
     step_only: bool = False,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Array, Array]:
     """The log-likelihood at `theta`, unless `step_only`, and Newton's step from there."""
     likelihood = (theta * target).sum(-1)
     gradient = target.copy()

@@ -1,0 +1,84 @@
+"""The options are one list, whether an editor, mypy, help() or the command line shows it."""
+
+import inspect
+import pydoc
+from dataclasses import fields
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pytest
+
+import validity as v
+from tests.support import QUESTION, rows
+from validity.calibration.choices import CALIBRATORS, CalibrationName
+from validity.cli import options as flags
+from validity.design import Design
+from validity.falsification.analysis import DEFAULTS, analysis_of
+from validity.falsification.judgement import run_method
+from validity.falsification.options import Options, Settings
+from validity.inference.registry import METHODS, MethodName
+from validity.losses import LOSSES, LossName
+from validity.studies.corrections import CORRECTIONS, Correction
+
+SET_BY_ITSELF = {
+    **dict.fromkeys(["falsify", "falsify_family", "falsify_by", "compare_scores"], ""),
+    **dict.fromkeys(["negative_control", "multiverse", "selection_sensitivity", "power"], ""),
+    "compare_methods": "method",
+    "simulate": "method",
+    "tipping_point": "margin",
+}
+
+
+def test_the_types_the_checks_falsify_and_the_command_line_agree():
+    parameters = inspect.signature(v.falsify).parameters.values()
+    assert {p.name: p.default for p in parameters if p.default is not p.empty} == DEFAULTS
+    assert Options.__optional_keys__ == set(DEFAULTS) <= Settings.__optional_keys__
+    groups = (flags.OneMethod, flags.Scoring, flags.Design)
+    assert set(DEFAULTS) <= {flag.name for group in groups for flag in fields(group)}
+
+
+def test_the_names_that_an_editor_offers_are_the_built_in_ones():
+    for names, registry in {
+        MethodName: METHODS,
+        LossName: LOSSES,
+        CalibrationName: CALIBRATORS,
+    }.items():
+        assert set(get_args(names)) == set(registry.names())
+    assert get_args(Correction) == tuple(CORRECTIONS)
+
+
+@pytest.mark.parametrize(("name", "left_out"), SET_BY_ITSELF.items())
+def test_help_lists_each_option_that_a_function_takes(name, left_out):
+    function = getattr(v, name)
+    parameters, shown = inspect.signature(function).parameters, pydoc.render_doc(function)
+    for option in DEFAULTS:
+        assert (option in parameters) == (f"  {option}: " in shown) == (option != left_out)
+
+
+def test_mypy_takes_good_options_and_rejects_misspelt_ones(tmp_path, monkeypatch):
+    mypy = pytest.importorskip("mypy.api")
+    call = "v.falsify_by({}, by='g', score='s', permissible='p', impermissible='i', %s)"
+    lines = [call % given for given in ("method='t', scale='skill'", "metod='t'", "scale='skil'")]
+    (script := tmp_path / "script.py").write_text("\n".join(["import validity as v", *lines]))
+    monkeypatch.chdir(Path(__file__).parents[2])
+    output = mypy.run([str(script), "--follow-imports=silent", "--no-site-packages"])[0]
+    assert output.count(": error:") == 2, output
+    assert ':3: error: Unexpected keyword argument "metod"' in output
+    assert ':4: error: Argument "scale"' in output
+
+
+def test_a_method_is_refused_a_design_that_it_does_not_declare():
+    class Stratified(Design):
+        features = frozenset({"strata"})
+
+    class Plain(v.Method):
+        name = "plain"
+
+        def test(self, differences, **settings):
+            return v.Evidence(p_value=0.0)
+
+    differences = v.Differences._on(Stratified(30), np.arange(30.0))
+    with pytest.raises(v.InputError, match="'plain' does not support strata"):
+        run_method(differences, analysis_of({"method": Plain()}))
+    assert v.falsify(rows(), **QUESTION, method=Plain(), cluster="site").p_value == 0

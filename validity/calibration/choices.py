@@ -1,0 +1,174 @@
+"""The choices of calibration, and how a user's own calibrator is taken in."""
+
+import warnings
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from validity.arrays import Array
+from validity.errors import InputError
+from validity.fits.basis import Basis, line_basis, spline_basis
+from validity.fits.binning import step_heights
+from validity.fits.fit import Fit, Given, Predict, Steps
+from validity.fits.isotonic import fit_isotonic
+from validity.outcomes.outcome import Outcome
+from validity.plugins import Registry
+from validity.results.base import describe
+
+CalibrationName = Literal["platt", "linear", "isotonic", "spline", "none"]
+# From an outcome, and the scores, targets and weights of the rows that calibrate.
+Fitter = Callable[[Outcome, Array, Array, Array], Fit]
+
+
+class Calibrator(Protocol):
+    """What `calibration=` takes besides a name or a scikit-learn estimator.
+
+    It serves binary outcomes. To serve others, give it a `kinds` attribute that lists any of
+    `"binary"`, `"continuous"` and `"categorical"`.
+    """
+
+    def fit(
+        self, score: np.ndarray, outcome: np.ndarray, weights: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """Fit one outcome on the calibration rows. Return a function from scores to predictions.
+
+        It is called for each fold and outcome, and the function must not change when it is called
+        again. A categorical outcome and its predictions have a column for each class.
+        """
+        ...
+
+
+class Estimator(Protocol):
+    """A scikit-learn estimator."""
+
+    def get_params(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A way to calibrate: each outcome's own regression on a `basis`, or whatever `fit` does.
+
+    `kinds` lists those that `fit` serves, and `given` is the user's object behind it.
+    """
+
+    name: str
+    phrase: str
+    basis: Callable[[Array], Basis] | None = None
+    fit: Fitter | None = None
+    kinds: tuple[str, ...] | None = None
+    given: object = None
+
+    def serves(self, outcome: Outcome) -> bool:
+        return self.kinds is None or outcome.kind in self.kinds
+
+    def fitter(self, basis: Basis | None) -> Fitter:
+        if basis is not None:
+            return lambda outcome, *rows: outcome.regress(basis, *rows)
+        assert self.fit is not None
+        return self.fit
+
+    def described(self) -> dict[str, Any]:
+        return ({} if self.given is None else describe(self.given)) | {"name": self.name}
+
+
+def _isotonic(outcome: Outcome, score: Array, y: Array, weights: Array) -> Fit:
+    return fit_isotonic(score, y, weights)
+
+
+def _unchanged(outcome: Outcome, score: Array, y: Array, weights: Array) -> Fit:
+    return Given(np.asarray)
+
+
+def _binned(outcome: Outcome, bins: Array, y: Array, weights: Array) -> Fit:
+    return Steps(np.arange(9), step_heights(bins, 10, y, weights))
+
+
+# For a score that has been replaced by the number of its decile.
+DECILES = Calibration("deciles", "calibration by deciles", fit=_binned)
+PLATT = Calibration("platt", "Platt scaling", line_basis)
+SPLINE = Calibration("spline", "spline calibration", spline_basis)
+
+CALIBRATORS = Registry(
+    "calibration",
+    "validity.calibrators",
+    {
+        "platt": PLATT,
+        "linear": PLATT,
+        "isotonic": Calibration(
+            "isotonic", "isotonic calibration", fit=_isotonic, kinds=("binary", "continuous")
+        ),
+        "spline": SPLINE,
+        "none": Calibration("none", "the uncalibrated score", fit=_unchanged, kinds=("binary",)),
+    },
+)
+
+
+def resolve_calibration(choice: object, seed: int) -> Calibration:
+    calibrator = CALIBRATORS.get(choice)
+    if isinstance(calibrator, Calibration):
+        return calibrator
+    if not callable(getattr(calibrator, "fit", None)):
+        raise InputError(
+            f'`calibration` must be a name such as "platt" or "none", a scikit-learn estimator, '
+            f"or an object with a fit method, not {choice!r}."
+        )
+    name = choice if isinstance(choice, str) else describe(calibrator)["name"]
+    kinds = tuple(getattr(calibrator, "kinds", ("binary",)))
+    fit = partial(_fit_calibrator, calibrator)
+    if hasattr(calibrator, "get_params"):
+        classifies = hasattr(calibrator, "predict_proba")
+        kinds = ("binary", "categorical") if classifies else ("continuous",)
+        fit = partial(_fit_estimator, calibrator, seed)
+    return Calibration(name, f"calibration by {name}", fit=fit, kinds=kinds, given=calibrator)
+
+
+def _fit_calibrator(
+    calibrator: Calibrator, outcome: Outcome, score: Array, y: Array, weights: Array
+) -> Fit:
+    # A copy for each fit, so that a calibrator which keeps its coefficients on itself is safe.
+    predict = deepcopy(calibrator).fit(score, y, weights)
+    if not callable(predict):
+        raise InputError(f"The fit method of {calibrator!r} must return a function of the scores.")
+    return _checked(predict, calibrator, outcome, y)
+
+
+def _fit_estimator(
+    estimator: Estimator, seed: int, outcome: Outcome, score: Array, y: Array, weights: Array
+) -> Fit:
+    from sklearn.base import clone
+    from sklearn.utils.validation import has_fit_parameter
+
+    model = clone(estimator)
+    unseeded = [
+        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
+    options = {} if np.ptp(weights) == 0 else {"sample_weight": weights / weights.mean()}
+    if options and not has_fit_parameter(model, "sample_weight"):
+        raise InputError(
+            f"The calibrator {estimator!r} takes no sample_weight, and the weights must enter the "
+            "calibration. Use an estimator that does, or a built-in calibration."
+        )
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(score[:, None], outcome.estimator_target(y), **options)
+    return _checked(
+        lambda raw: outcome.estimator_prediction(model, raw[:, None]), estimator, outcome, y
+    )
+
+
+def _checked(predict: Predict, owner: object, outcome: Outcome, y: Array) -> Given:
+    columns = y.shape[1:]
+
+    def checked(score: Array) -> Array:
+        p = np.asarray(predict(score), dtype=np.float64)
+        if p.shape != (len(score), *columns) or not outcome.can_be(p):
+            raise InputError(
+                f"The calibrator {owner!r} must predict {outcome.prediction} for each score."
+            )
+        return p
+
+    return Given(checked)

@@ -1,0 +1,130 @@
+"""Fitting a calibrator for each fold and outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from validity import limits
+from validity.arrays import EVERY_ROW, Array, Rows
+from validity.calibration.choices import Calibration
+from validity.calibration.splits import Fold
+from validity.errors import InputError
+from validity.fits.basis import Basis
+from validity.fits.fit import Fit
+from validity.outcomes.outcome import Outcome
+from validity.sample import Sample
+
+_FOLDS_AT_ONCE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFits:
+    """`fits[k][f]` predicts outcome k in fold f, and `base[k][f]` does so without the score."""
+
+    sample: Sample
+    calibration: Calibration
+    basis: Basis | None
+    folds: list[Fold]
+    fits: list[list[Fit]]
+    base: list[list[Fit]]
+
+    @cached_property
+    def times_evaluated(self) -> Array:
+        times = np.zeros(self.sample.n, dtype=np.int16)
+        for fold in self.folds:
+            times[fold.test] += 1
+        return times
+
+    @cached_property
+    def evaluated(self) -> Rows:
+        times = self.times_evaluated
+        return EVERY_ROW if times.all() else np.flatnonzero(times)
+
+    @cached_property
+    def ever_calibrates(self) -> Array:
+        ever = np.zeros(self.sample.n, dtype=bool)
+        for fold in self.folds:
+            ever |= fold.calibrates(self.sample.n)
+        return ever
+
+
+def calibrate(sample: Sample, folds: list[Fold], calibration: Calibration) -> FoldFits:
+    _refuse_unsuited(sample, calibration)
+    basis = None if calibration.basis is None else calibration.basis(sample.score)
+    fits: dict[Outcome, list[Fit]] = {outcome: [] for outcome in sample.outcomes}
+    base: dict[Outcome, list[Fit]] = {outcome: [] for outcome in sample.outcomes}
+    alike: dict[object, list[Outcome]] = {}
+    for outcome in sample.outcomes:
+        alike.setdefault((type(outcome), id(outcome.observation)), []).append(outcome)
+
+    for start in range(0, len(folds), _FOLDS_AT_ONCE):
+        masks = np.stack([f.calibrates(sample.n) for f in folds[start : start + _FOLDS_AT_ONCE]])
+        for outcome in sample.outcomes:
+            for mask in masks:
+                if (baseline := outcome.baseline(mask, sample.weights_of(outcome))) is None:
+                    raise outcome.too_uniform("one fold's calibration rows")
+                base[outcome].append(baseline)
+        for group in alike.values():
+            by_outcome = fit_each(sample, group, masks, calibration, basis)
+            for outcome, by_fold in zip(group, by_outcome, strict=True):
+                fits[outcome] += by_fold
+
+    fold_fits = FoldFits(sample, calibration, basis, folds, [*fits.values()], [*base.values()])
+    _refuse_thin_evaluation(sample, fold_fits.evaluated)
+    return fold_fits
+
+
+def fit_each(
+    sample: Sample,
+    outcomes: Sequence[Outcome],
+    masks: Array,
+    calibration: Calibration,
+    basis: Basis | None,
+) -> list[list[Fit]]:
+    """Outcomes of one kind and with the same weights, each fitted on each mask of the rows."""
+    score, weights = sample.score, sample.weights_of(outcomes[0])
+    if basis is not None and (
+        together := outcomes[0].regress_together(outcomes, basis, score, masks, weights)
+    ):
+        return together
+    fitter = calibration.fitter(basis)
+
+    def fit(outcome: Outcome, mask: Array) -> Fit:
+        rows = np.flatnonzero(mask & outcome.seen)
+        row_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        return fitter(outcome, score[rows], outcome.target(rows), row_weights)
+
+    return [[fit(outcome, mask) for mask in masks] for outcome in outcomes]
+
+
+def _refuse_unsuited(sample: Sample, calibration: Calibration) -> None:
+    for outcome in sample.outcomes:
+        if not calibration.serves(outcome):
+            raise InputError(
+                f"The calibration {calibration.name!r} does not serve the {outcome.kind} outcome "
+                f'{outcome.name!r}. Use the default calibration, or "spline".'
+            )
+    if calibration.name == "none" and not 0 <= sample.score.min() <= sample.score.max() <= 1:
+        raise InputError(
+            f'With calibration="none" the score {sample.score_name!r} is taken as a probability, '
+            f"but it runs from {sample.score.min():g} to {sample.score.max():g}, outside [0, 1]. "
+            'Rescale it, or use calibration="platt".'
+        )
+
+
+def _refuse_thin_evaluation(sample: Sample, rows: Rows) -> None:
+    if isinstance(rows, slice):
+        return
+    if len(rows) < limits.FEWEST_ROWS // 2:
+        raise InputError(
+            f"The split leaves too few rows to evaluate: {len(rows)}, and a test needs at least "
+            f"{limits.FEWEST_ROWS // 2}. Calibrate on a smaller share, or use CrossFit()."
+        )
+    if sample.design.take(rows).units == 1:
+        raise InputError("The split leaves one cluster to evaluate. Use CrossFit().")
+    for outcome in sample.outcomes:
+        values = outcome.values[rows][outcome.seen[rows]]
+        if not len(values) or np.ptp(values) == 0:
+            raise outcome.too_uniform("the rows to evaluate")

@@ -1,0 +1,158 @@
+"""How the rows were sampled, and so how a statistic varies from one sample to the next.
+
+The tests and the audits take every covariance, degree of freedom and resample from here.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.arrays import Array, Rows, kish, mean, members, take
+from validity.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+Matrix = TypeVar("Matrix", Array, "csc_array")
+_NUMBERS_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """n rows, in independent *units*: their clusters, coded from 0, or else the rows themselves."""
+
+    n: int
+    weights: Array | None = None
+    clusters: Array | None = None
+
+    @property
+    def features(self) -> frozenset[str]:
+        """What a method must support to take this design. Simple random rows have none."""
+        parts = {"weights": self.weights, "clusters": self.clusters}
+        return frozenset(name for name, part in parts.items() if part is not None)
+
+    @property
+    def clustered(self) -> bool:
+        return self.clusters is not None
+
+    @property
+    def unit_name(self) -> str:
+        return "clusters" if self.clustered else "rows"
+
+    @cached_property
+    def units(self) -> int:
+        return self.n if self.clusters is None else int(self.clusters.max()) + 1
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom of `covariance`."""
+        return self.units - 1
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.n) if self.weights is None else self.weights
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.n if self.weights is None else self.weights.sum())
+
+    @cached_property
+    def unit_weights(self) -> Array:
+        if self.clusters is not None:
+            return np.bincount(self.clusters, self.weights).astype(np.float64)
+        return np.broadcast_to(1.0, self.n) if self.weights is None else self.weights
+
+    @property
+    def effective_units(self) -> float:
+        return kish(self.unit_weights) if self.features else self.n
+
+    @cached_property
+    def members(self) -> list[Array]:
+        """The rows of each unit."""
+        return members(self.per_row(np.arange(self.units)), self.units)
+
+    def per_row(self, per_unit: Array) -> Array:
+        return per_unit if self.clusters is None else per_unit[self.clusters]
+
+    def take(self, rows: Rows) -> "Design":
+        if isinstance(rows, slice):
+            return self
+        clusters = None if self.clusters is None else pd.factorize(self.clusters[rows])[0]
+        return Design(len(rows), take(self.weights, rows), clusters)
+
+    def prepared(self) -> "Design":
+        """With weights of mean 1, and clusters coded in order of appearance."""
+        design = self.take(np.arange(self.n)) if self.clustered else self
+        if design.clustered and design.units == 1:
+            raise InputError(
+                "The cluster column has one cluster, so no variance can be estimated. Name a "
+                "column with many clusters, or leave `cluster` out."
+            )
+        if self.weights is None:
+            return design
+        weights = self.weights / self.weights.max()
+        return replace(design, weights=weights / weights.mean())
+
+    def mean(self, rows: Array) -> Array:
+        return mean(rows, self.weights)
+
+    def totals(self, rows: Array) -> Array:
+        """The weighted rows of a matrix, summed within each unit."""
+        weighted = rows if self.weights is None else rows * self.weights[:, None]
+        if self.clusters is None:
+            return weighted
+        return np.column_stack([np.bincount(self.clusters, column) for column in weighted.T])
+
+    def cell_totals(self, cell: Array, size: int) -> "csc_array":
+        """Each unit's weight in each cell of a table.
+
+        Without clusters, a cell's rows stand as one unit with the same sum of squared weights.
+        """
+        from scipy.sparse import csc_array, diags_array
+
+        if self.clusters is None:
+            return diags_array(np.bincount(cell, self.row_weights**2, size) ** 0.5).tocsc()
+        return csc_array((self.row_weights, (self.clusters, cell)), shape=(self.units, size))
+
+    def correction(self, hc1: bool = True) -> float:
+        """G / (G − 1). Unless `hc1`, independent rows get none."""
+        return self.units / (self.units - 1) if hc1 or self.clustered else 1.0
+
+    def covariance(self, totals: Matrix, hc1: bool = True) -> Matrix:
+        """The sandwich: the covariance of the sums of the units' centred `totals`."""
+        return totals.T @ totals * self.correction(hc1)
+
+    def bootstrap_weights(self, resamples: int, rng: np.random.Generator) -> Iterator[Array]:
+        """How often each resample draws each unit, in batches."""
+        units = self.units
+        for size in self._batch_sizes(resamples):
+            picks = rng.integers(units, size=(size, units)) + units * np.arange(size)[:, None]
+            counts = np.bincount(picks.ravel(), minlength=size * units)
+            yield counts.reshape(size, units).astype(np.float64)
+
+    def dirichlet_weights(self, draws: int, rng: np.random.Generator) -> Iterator[Array]:
+        """Weights on the units, in batches. Divided by its sum, each draw is flat Dirichlet."""
+        return (rng.standard_exponential((size, self.units)) for size in self._batch_sizes(draws))
+
+    def _batch_sizes(self, count: int) -> Iterator[int]:
+        remedy = 'Take fewer resamples, or use method="t", which agrees at this size.'
+        limits.at_most(
+            limits.RESAMPLED_ROWS, count * self.units, "rows × resamples to draw", remedy
+        )
+        size = max(1, _NUMBERS_AT_ONCE // self.units)
+        return (min(size, count - done) for done in range(0, count, size))
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, "Design"]:
+        """About n rows, from units drawn with replacement, and the design that they have."""
+        if self.clusters is None:
+            return (rows := rng.integers(self.n, size=n)), self.take(rows)
+        count = max(2, round(n * self.units / self.n))
+        picked = [self.members[unit] for unit in rng.integers(self.units, size=count)]
+        rows = np.concatenate(picked)
+        clusters = np.repeat(np.arange(count), [len(unit) for unit in picked])
+        return rows, Design(len(rows), take(self.weights, rows), clusters)

@@ -1,0 +1,82 @@
+"""The types of the options of `falsify`, for every function that takes them.
+
+`Analysis` has their defaults and checks, and the docstring of `falsify` says what they mean.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from validity.calibration.choices import CalibrationName, Calibrator, Estimator
+from validity.calibration.splits import Split
+from validity.inference.registry import MethodChoice
+from validity.losses import Loss, LossName
+from validity.sample import Missing
+from validity.scoring.scales import Scale
+
+# Beside a built-in name, any text may name a plug-in.
+LossChoice = LossName | str | Loss
+CalibrationChoice = CalibrationName | str | Calibrator | Estimator
+Observed = Mapping[Any, str]
+
+
+class _Scoring(TypedDict, total=False):
+    loss: LossChoice
+    calibration: CalibrationChoice
+    split: Split | None
+    alpha: float
+    cluster: str | None
+    weights: str | None
+    observed: Observed | None
+    missing: Missing
+
+
+class _ScaleAndSeed(TypedDict, total=False):
+    scale: Scale
+    seed: int
+
+
+class SimulationOptions(_Scoring, total=False):
+    margin: float
+
+
+class OptionsButMethod(SimulationOptions, _ScaleAndSeed):
+    pass
+
+
+class OptionsButMargin(_Scoring, _ScaleAndSeed, total=False):
+    method: MethodChoice
+
+
+class Options(OptionsButMethod, OptionsButMargin):
+    pass
+
+
+class Settings(TypedDict, total=False):
+    """The options as a result records them, with the question and each study's own arguments."""
+
+    score: Any
+    permissible: list[str]
+    impermissible: str | list[str] | None
+    method: dict[str, Any]
+    scale: str
+    loss: dict[str, Any]
+    calibration: dict[str, Any]
+    split: dict[str, Any]
+    alpha: float
+    margin: float
+    cluster: str | None
+    weights: str | None
+    observed: dict[str, str] | None
+    missing: str
+    seed: int
+    by: str
+    correction: str
+    margin_scale: str
+    methods: dict[str, dict[str, Any]]
+    outcome: str
+    vary: dict[str, list[Any]]
+    scenario: str | None
+    target: float | None
+    replicates: int
+    max_n: int
+    n: list[int]

@@ -1,0 +1,49 @@
+"""The one place where an analysis is assembled: from rows, through folds and fits, to losses."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar, cast
+
+from validity.calibration.fold_fits import calibrate
+from validity.calibration.splits import make_folds
+from validity.falsification.analysis import Analysis
+from validity.inputs.outcomes import OutcomeSpec
+from validity.sample import Sample
+from validity.scoring.held_out import HeldOut, hold_out
+
+T = TypeVar("T")
+
+
+def score_rows(
+    data: object,
+    score: str,
+    outcomes: Sequence[OutcomeSpec],
+    analysis: Analysis,
+    others: Sequence[OutcomeSpec] = (),
+) -> HeldOut:
+    return Scorer(analysis.read(data, [score], outcomes, others)).held_out(analysis)
+
+
+class Scorer:
+    """Scores one sample under many analyses, doing each split, calibration and loss only once."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample.prepared()
+        self._done: list[tuple[tuple[object, ...], object]] = []
+
+    def held_out(self, analysis: Analysis) -> HeldOut:
+        sample, calibration, loss = self.sample, analysis.calibration, analysis.loss
+        for outcome in sample.outcomes:
+            outcome.refuse_unsuited(loss, analysis.scale)
+        key: tuple[object, ...] = (analysis.split, analysis.seed)
+        folds = self._once(key, lambda: make_folds(analysis.split, sample, analysis.seed))
+        key += (calibration.name, calibration.given)
+        fold_fits = self._once(key, lambda: calibrate(sample, folds, calibration))
+        return self._once((*key, loss), lambda: hold_out(fold_fits, loss))
+
+    def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
+        # A list and not a dict, since a user's splitter, calibrator or loss may have no hash.
+        for known, value in self._done:
+            if known == key:
+                return cast(T, value)
+        self._done.append((key, made := make()))
+        return made

@@ -1,0 +1,1 @@
+"""Curves from a score to a prediction, fitted to plain arrays."""

@@ -1,0 +1,75 @@
+"""The terms in the score that a regression uses: a straight line, or a natural cubic spline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from validity.arrays import Array
+
+if TYPE_CHECKING:
+    from scipy.interpolate import CubicSpline
+
+# Harrell's placement of five knots for a restricted cubic spline.
+_KNOT_QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
+
+
+@dataclass(frozen=True)
+class Line:
+    """1 and the standardised score, so that neither its location nor its scale changes a fit."""
+
+    centre: float
+    spread: float
+
+    def standardise(self, score: Array) -> Array:
+        return (score - self.centre) / self.spread
+
+    def terms(self, score: Array) -> Array:
+        return np.column_stack([np.ones(len(score)), self.standardise(score)])
+
+    def times(self, coefficients: Array, score: Array) -> Array:
+        """coefficients @ terms.T, without building the terms."""
+        return coefficients[:, :1] + coefficients[:, 1:] * self.standardise(score)
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """A term for each knot, which is 1 there and 0 at the others, and linear past the ends."""
+
+    line: Line
+    knots: Array
+
+    @cached_property
+    def _cardinal(self) -> "CubicSpline":
+        from scipy.interpolate import CubicSpline
+
+        return CubicSpline(self.knots, np.eye(len(self.knots)), bc_type="natural")
+
+    def terms(self, score: Array) -> Array:
+        x = self.line.standardise(score)
+        inside = np.clip(x, self.knots[0], self.knots[-1])
+        return self._cardinal(inside) + self._cardinal(inside, 1) * (x - inside)[:, None]
+
+    def times(self, coefficients: Array, score: Array) -> Array:
+        return coefficients @ self.terms(score).T
+
+
+Basis = Line | Spline
+
+
+def line_basis(score: Array) -> Line:
+    # The median keeps the bulk of the scores near 0 even beside a huge outlier.
+    centre = float(np.median(score[:: max(1, len(score) // 4096)]))
+    reach = max(score.max() - centre, centre - score.min())
+    return Line(centre, reach * np.std((score - centre) / reach) if reach > 0 else 1.0)
+
+
+def spline_basis(score: Array) -> Basis:
+    """The knots use no outcome. A score with under three values gets a line."""
+    line = line_basis(score)
+    x = line.standardise(score)
+    knots = np.unique(np.quantile(x, _KNOT_QUANTILES, method="nearest"))
+    if len(knots) < len(_KNOT_QUANTILES):
+        knots = np.unique(np.quantile(np.unique(x), _KNOT_QUANTILES, method="nearest"))
+    return line if len(knots) < 3 else Spline(line, knots)

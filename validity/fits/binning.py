@@ -1,0 +1,37 @@
+"""Quantile bins of the score, and the step function that predicts each bin's mean."""
+
+import numpy as np
+
+from validity.arrays import Array
+
+
+def bin_edges(ordered: Array, bins: int) -> Array:
+    """The highest score of each quantile bin but the last, from the sorted scores.
+
+    Ties share a bin, and with no more values than bins, each value gets its own.
+    """
+    rises = np.flatnonzero(ordered[1:] > ordered[:-1])
+    if len(rises) < bins:
+        return ordered[rises]
+    edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins - 1])
+    if edges[-1] == ordered[-1]:
+        # The top bin is one tied value: keep it apart from the bin below.
+        edges = np.unique(np.append(edges[:-1], ordered[rises[-1]]))
+    return edges
+
+
+def deciles(score: Array) -> Array:
+    """Each score's bin of ten, from 0."""
+    codes = np.zeros(len(score), dtype=np.int8)
+    for edge in bin_edges(np.sort(score), 10):
+        codes += score > edge
+    return codes
+
+
+def step_heights(codes: Array, bins: int, y: Array, weights: Array) -> Array:
+    """(events + base rate) / (rows + 1), since a predicted 0 makes the log loss infinite."""
+    if y.ndim == 2:
+        return np.column_stack([step_heights(codes, bins, column, weights) for column in y.T])
+    one_row = weights.mean()
+    events, rows = np.bincount(codes, weights * y, bins), np.bincount(codes, weights, bins)
+    return (events + one_row * events.sum() / rows.sum()) / (rows + one_row)

@@ -1,0 +1,22 @@
+"""The kinds of outcome, one in each file. Each reads, fits, scores and checks itself."""
+
+from validity.errors import InputError
+from validity.inputs.outcomes import parse_spec
+from validity.inputs.table import Table
+from validity.outcomes.binary import BinaryOutcome
+from validity.outcomes.outcome import Outcome
+
+
+def read_outcome(table: Table, spec: object) -> Outcome:
+    parsed = parse_spec(spec, table.names)
+    return BinaryOutcome.read(table, parsed) if isinstance(parsed, str) else parsed._read(table)
+
+
+def read_binary(table: Table, spec: object) -> BinaryOutcome:
+    outcome = read_outcome(table, spec)
+    if not isinstance(outcome, BinaryOutcome):
+        raise InputError(
+            f"{outcome.name!r} must be binary here. Give a 0/1 column, or a rule such as "
+            f'"{outcome.column} > median".'
+        )
+    return outcome

@@ -1,0 +1,67 @@
+"""A binary outcome: a 0/1 column or a rule, calibrated by logistic regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from validity.arrays import EVERY_ROW, Array, Rows, mean
+from validity.fits.basis import Basis, Line
+from validity.fits.fit import Fit
+from validity.fits.logit import event_probability
+from validity.fits.platt import fit_platt
+from validity.inputs import rules
+from validity.inputs.table import Table
+from validity.losses import AnyLoss
+from validity.outcomes.discrete import DiscreteOutcome
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryOutcome(DiscreteOutcome):
+    """`cut` is the number that an ordering rule compared with."""
+
+    kind: ClassVar[str] = "binary"
+    predicted: ClassVar[int | slice] = 1
+    lack: ClassVar[str] = "has one class"
+
+    cut: float | None = None
+
+    mean = staticmethod(event_probability)
+
+    @classmethod
+    def read(cls, table: Table, text: str) -> Self:
+        rule = rules.parse(text, table.names)
+        values, cut, cautions = rules.apply(rule, table)
+        return cls(text, values, str(table[rule.column].name), cautions=cautions, cut=cut)
+
+    def repeats(self, other: Self) -> bool:
+        agree = (self.values == other.values)[self.seen]
+        return bool(self.values.any() and (agree.all() or not agree.any()))
+
+    def target(self, rows: Rows = EVERY_ROW) -> Array:
+        return (self.values[rows] == 1).astype(np.float64)
+
+    def by_class(self, values: Array) -> Array:
+        return np.column_stack([1 - values, values])
+
+    @classmethod
+    def regress_together(
+        cls,
+        outcomes: Sequence[Self],
+        basis: Basis,
+        score: Array,
+        masks: Array,
+        weights: Array | None,
+    ) -> list[list[Fit]] | None:
+        if not isinstance(basis, Line):
+            return None
+        events = np.stack([outcome.values == 1 for outcome in outcomes])
+        return fit_platt(basis, score, events, masks, weights)
+
+    def refuse_unsuited(self, loss: AnyLoss, scale: str) -> None:
+        """Every loss and scale serves."""
+
+    def facts(self, rows: Rows, weights: Array | None) -> dict[str, float]:
+        cut = np.nan if self.cut is None else self.cut
+        return {"cut": cut, "base_rate": float(mean(self.values[rows] == 1, weights))}

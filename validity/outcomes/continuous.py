@@ -1,0 +1,159 @@
+"""A numeric outcome, calibrated by least squares."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Literal, Self, cast, get_args
+
+import numpy as np
+
+from validity.arrays import EVERY_ROW, Array, Rows, take
+from validity.design import Design
+from validity.errors import InputError, one_of
+from validity.fits.fit import Constant
+from validity.inputs.columns import numbers
+from validity.inputs.outcomes import Kind
+from validity.inputs.table import Table
+from validity.losses import AnyLoss, BrierLoss
+from validity.outcomes.outcome import Outcome
+from validity.results.caution import Caution
+from validity.results.summary import counted
+
+Transform = Literal["log", "log1p", "rank"]
+
+
+@dataclass(frozen=True)
+class Continuous(Kind):
+    """A numeric outcome, calibrated by regression under squared error.
+
+    It needs `scale="skill"` and `loss="brier"`, which make every skill an R².
+
+    Attributes:
+        column: The name of the column.
+        transform: For heavy tails: `"log"`, `"log1p"` (log(1 + y), for counts) or `"rank"`.
+    """
+
+    _words = ("continuous", *get_args(Transform))
+    column: str
+    transform: Transform | None = None
+
+    def __post_init__(self) -> None:
+        if self.transform is not None:
+            one_of("transform", self.transform, get_args(Transform))
+
+    def __str__(self) -> str:
+        return f"{self.transform or 'continuous'}({self.column})"
+
+    @classmethod
+    def _spelt(cls, word: str, inside: str) -> Self:
+        return cls(inside, None if word == "continuous" else cast(Transform, word))
+
+    def _read(self, table: Table) -> "ContinuousOutcome":
+        column = table[self.column]
+        return ContinuousOutcome(
+            str(self), numbers(column), str(column.name), transform=self.transform
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ContinuousOutcome(Outcome):
+    """`values` are NaN where missing. The `transform` waits for the final rows."""
+
+    kind: ClassVar[str] = "continuous"
+    scales: ClassVar[tuple[str, ...]] = ("skill",)
+    prediction: ClassVar[str] = "a finite number"
+
+    transform: Transform | None = None
+
+    @cached_property
+    def seen(self) -> Array:
+        return ~np.isnan(self.values)
+
+    def prepared(self) -> Self:
+        """Transformed and standardised."""
+        values = self._transformed()
+        if np.nanmin(values) == np.nanmax(values):
+            raise InputError(
+                f"The continuous outcome {self.name!r} is constant, so there is nothing to "
+                "predict. Choose an outcome that varies."
+            )
+        centred = values - np.nanmean(values)
+        centred /= np.nanmax(np.abs(centred))
+        return replace(self, values=centred / np.nanstd(centred), transform=None)
+
+    def _transformed(self) -> Array:
+        if self.transform is None:
+            return self.values
+        if self.transform == "rank":
+            from scipy.stats import rankdata
+
+            return rankdata(self.values, nan_policy="omit")
+        floor = 0 if self.transform == "log" else -1
+        if (least := np.nanmin(self.values)) <= floor:
+            raise InputError(
+                f"The transform {self.transform!r} needs values above {floor}, but "
+                f'{self.column!r} goes down to {least:g}. Use "rank", or "log1p" for zeros.'
+            )
+        return np.log(self.values) if self.transform == "log" else np.log1p(self.values)
+
+    def repeats(self, other: Self) -> bool:
+        return self.transform == other.transform
+
+    def target(self, rows: Rows = EVERY_ROW) -> Array:
+        return np.nan_to_num(self.values[rows])
+
+    def fold_codes(self) -> tuple[Array, int, int]:
+        return self.seen.view(np.int8), 2, 1
+
+    def baseline(self, calibrates: Array, weights: Array | None) -> Constant | None:
+        values = self.values[rows := calibrates & self.seen]
+        if not len(values) or np.ptp(values) == 0:
+            return None
+        return Constant(np.asarray(np.average(values, weights=take(weights, rows))))
+
+    def too_uniform(self, where: str) -> InputError:
+        return InputError(f"The outcome {self.name!r} is constant in {where}. Use more rows.")
+
+    @staticmethod
+    def mean(predictors: Array) -> Array:
+        return predictors[0]
+
+    def coefficients(self, terms: Array, y: Array, weights: Array) -> tuple[Array, bool]:
+        root = np.sqrt(weights)
+        return np.linalg.lstsq(terms * root[:, None], y * root)[0][None], False
+
+    def refuse_unsuited(self, loss: AnyLoss, scale: str) -> None:
+        if scale not in self.scales or not isinstance(loss, BrierLoss):
+            raise InputError(
+                f"The outcome {self.name!r} is continuous, and losses in different units cannot "
+                'be compared. Pass scale="skill" and loss="brier" (--scale skill --loss brier), '
+                'which make every skill an R², with a method that works on means, such as "t".'
+            )
+
+    def minimises(self, loss: AnyLoss) -> bool:
+        return isinstance(loss, BrierLoss)
+
+    def residuals(self, y: Array, p: Array) -> Array:
+        return (y - p)[:, None]
+
+    def information(self, terms: Array, p: Array, weights: Array) -> Array:
+        return terms.T @ (terms * weights[:, None])
+
+    def shifted(self, p: Array, by: Array) -> Array:
+        return p + by[0]
+
+    def checks(self, design: Design, sides: Mapping[str, Rows], losses: Array) -> Iterator[Caution]:
+        evaluated = design.take(sides["evaluate"])
+        squares = (evaluated.row_weights * (losses - evaluated.mean(losses))) ** 2
+        few = min(10, math.ceil(len(squares) / 100))
+        carried = np.partition(squares, -few)[-few:].sum()
+        if carried > squares.sum() / 2:
+            column = self.column
+            yield Caution(
+                "heavy_tails",
+                f"{carried / squares.sum():.0%} of the variance of the loss for "
+                f"{self.name!r} comes from {counted(few, 'row')}, so the standard errors "
+                f'are unreliable. Transform it: Continuous({column!r}, transform="log") or "rank", '
+                f"which on the command line are log({column}) and rank({column}).",
+            )
