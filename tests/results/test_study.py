@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import validity as v
 from tests.support import QUESTION, rows
 from tests.test_docs import blocks
-from validity.results.study import STUDIES
+from validity.results.study import STUDIES, study_named
 
 result_class = dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 
@@ -116,6 +116,16 @@ def test_a_clash_or_a_bad_declaration_is_refused(name, returns, keywords, messag
     with pytest.raises(v.InputError, match=message):
         v.study(**keywords)(function)
     assert before == STUDIES
+
+
+def test_a_name_that_two_installed_packages_claim_is_refused(tmp_path, monkeypatch):
+    for package in ("first", "second"):
+        (folder := tmp_path / f"{package}-1.dist-info").mkdir()
+        (folder / "METADATA").write_text(f"Name: {package}\nVersion: 1\n")
+        (folder / "entry_points.txt").write_text(f"[validity.studies]\ngain = {package}:gain\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(v.InputError, match="claimed by 'first:gain', 'second:gain'"):
+        study_named("gain")
 
 
 @result_class
