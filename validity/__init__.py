@@ -7,6 +7,7 @@ from validity import datasets, testing
 from validity.audit.baseline import BaselineMetrics, baseline_metrics
 from validity.audit.disparity import disparate_impact
 from validity.audit.disparity_result import DisparateImpact
+from validity.calibration.choices import Calibrator
 from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import InputError
 from validity.falsification.judgement import Verdict
@@ -31,7 +32,6 @@ from validity.results.caution import Caution
 from validity.results.plot import Plot
 from validity.results.study import study
 from validity.results.summary import Section, Summary
-from validity.scoring.calibrators import Calibrator
 from validity.scoring.differences import Differences
 from validity.studies.by_group import StrataResult, falsify_by
 from validity.studies.family import FamilyResult, falsify_family
