@@ -1,6 +1,10 @@
 """The hierarchical models, really sampled, against quadrature and against the other methods."""
 
+import signal
+import threading
 from dataclasses import replace
+from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -184,3 +188,72 @@ def test_strata_are_pulled_together_and_a_thin_one_is_listed():
     assert result.probability_all <= tested["probability"].min()
     assert 0.5 < result.probability_new <= 1
     assert not result.clean_pass
+
+
+SHORT = v.Bayes(draws=200, chains=2, tune=100, sensitivity=(0.25,))
+
+
+def test_a_tipping_point_has_the_checks_of_the_lone_call_at_that_margin(monkeypatch):
+    data = rows(good=1.5)
+    noise = np.random.default_rng(1).logistic(size=(8, len(data)))
+    proxies = {f"proxy {j}": noise[j] < 1.5 * data["score"] for j in range(8)}
+    data, question = data.assign(**proxies), QUESTION | {"permissible": list(proxies)}
+    monkeypatch.setattr(backend, "sample", spy := Mock(wraps=backend.sample))
+    result = v.tipping_point(data, **question, method=SHORT)
+    assert spy.call_count == 2
+    at_zero, at_tipping = (
+        v.falsify(data, **question, method=SHORT, margin=margin) for margin in (0, result.margin)
+    )
+    assert "pooling" not in codes(at_zero)
+    assert codes(result)["pooling"]
+    assert codes(result) == codes(at_tipping)
+    assert at_tipping.probability == 0.95
+
+
+def test_a_search_over_ratios_refits_other_priors_only_at_its_ends(monkeypatch):
+    data = rows().assign(good=lambda d: d["good"].where(d.index % 4 > 0))
+    monkeypatch.setattr(backend, "sample", spy := Mock(wraps=backend.sample))
+    v.selection_sensitivity(data, **QUESTION, outcome="good", method=SHORT, ratios=[1, 2])
+    assert spy.call_count == 2 + 25 + 2 + 1  # At 1, the search, the tipping ratio, and at 2.
+
+
+def test_an_interrupt_while_sampling_is_no_verdict(monkeypatch):
+    run(SHORT, with_means([0.1]))
+    import nutpie
+
+    sampler = nutpie.sample.__globals__["_BackgroundSampler"]
+    wait = sampler.wait
+
+    def interrupted(self):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+        return wait(self)
+
+    monkeypatch.setattr(sampler, "wait", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run(replace(ONCE, draws=100_000), with_means([0.1]))
+
+
+def test_a_draw_that_is_not_finite_is_never_counted():
+    with pytest.raises(v.InputError, match="draws of tau that are not finite"):
+        backend.Chains({"tau": np.array([[0.1, 0.2], [0.1, np.nan]])}, {})
+
+
+class OtherModel(v.Bayes):
+    def model(self, differences):
+        return None
+
+
+class OtherTest(v.Bayes):
+    def test(self, differences, *, alpha, margin, rng):
+        return v.Evidence(probability=float(margin < 0.01))
+
+
+def test_a_subclass_is_followed_or_refused_by_name():
+    data = rows()
+    for study in (v.falsify, v.tipping_point, partial(v.falsify_by, by="region")):
+        with pytest.raises(v.InputError, match=r"OtherModel overrides Bayes\.model"):
+            study(data, **QUESTION, method=OtherModel())
+    with pytest.raises(v.InputError, match=r"OtherTest overrides Bayes\.test"):
+        v.falsify_by(data, by="region", **QUESTION, method=OtherTest())
+    tipping = v.tipping_point(data, **QUESTION, method=OtherTest())
+    assert tipping.margin == pytest.approx(0.01, abs=1e-6)

@@ -116,3 +116,21 @@ def test_a_calibrator_that_predicts_no_probability_is_refused():
 
     with pytest.raises(v.InputError, match=r"a probability in \[0, 1\]"):
         v.falsify(rows(), **QUESTION, calibration=Raw())
+
+
+@pytest.mark.parametrize("wild", [1e9, 1e20, 1e300, -1e300])
+def test_one_wild_score_barely_moves_a_spline(wild):
+    data = rows()
+    data.loc[0, ["good", "bad"]] = int(wild > 0)
+    far, wilder = (
+        v.falsify(data.assign(score=[x, *data["score"][1:]]), **QUESTION, calibration="spline")
+        for x in (np.sign(wild) * 100, wild)
+    )
+    assert wilder.estimate == pytest.approx(far.estimate, abs=1e-4)
+    assert wilder.clean_pass
+
+
+def test_many_wild_scores_are_refused_under_a_spline():
+    data = rows().assign(score=lambda d: d["score"].where(d.index >= 100, 1e300))
+    with pytest.raises(v.InputError, match="too far from the rest for a spline"):
+        v.falsify(data, **QUESTION, calibration="spline")

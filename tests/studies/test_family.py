@@ -6,6 +6,7 @@ from statsmodels.stats.multitest import multipletests
 import validity as v
 from tests.simulations import studies
 from tests.support import QUESTION, codes, rows
+from validity.studies import corrections
 from validity.studies.corrected_checks import corrected_cautions
 from validity.studies.corrections import adjusted, romano_wolf
 
@@ -94,3 +95,19 @@ def test_the_skill_scales_check_takes_the_correction_too():
     found = corrected_cautions(checks, [True, True, False, True], "holm", 0.05)
     assert [[caution.code for caution in own] for own in found] == [["base_rate"], [], [], []]
     assert "(p = 0.09)" in found[0][0].message
+
+
+@pytest.mark.parametrize("proxies", [1, 6])
+def test_a_large_family_steps_down_by_the_largest_remaining_statistic(proxies):
+    rng = np.random.default_rng(0)
+    shared = rng.standard_normal((400, 1))
+    means = rng.permutation(np.linspace(0.08, 0.2, 12))
+    family = [v.Differences(m + shared + 0.2 * rng.standard_normal((400, proxies))) for m in means]
+    t = np.array([(member.estimate / member.std_error).min() for member in family])
+    null = corrections._multiplier_draws(family, np.random.default_rng(1))
+    p = romano_wolf(family, 0, np.random.default_rng(1))
+    order = np.argsort(-t)[:8]  # Later steps have few enough choices to try each.
+    steps = [(1 + (null[t <= t[h]] >= t[h]).any(axis=(0, 1)).sum()) / 10_000 for h in order]
+    lone = stats.t.sf(t[order], 399)
+    bounded = np.clip(steps, lone, lone * np.arange(12, 4, -1))
+    np.testing.assert_allclose(p[order], np.maximum.accumulate(bounded))

@@ -1,14 +1,17 @@
 """The multiverse, the tipping point, and sensitivity to unseen outcomes."""
 
-from itertools import product
+from dataclasses import replace
+from itertools import permutations, product
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.model_selection import StratifiedShuffleSplit
 
 import validity as v
 from tests.support import QUESTION, TWO_PROXIES, codes, rows
-from validity.studies import multiverse
+from validity.studies import multiverse, negative_control
 
 DATA = rows(800)
 
@@ -100,3 +103,66 @@ def test_a_choice_that_was_never_compared_has_no_influence_to_report():
     result = v.multiverse(rows(300), **TWO_PROXIES, vary=vary)
     assert result.influence["flip_share"].isna().tolist() == [False, True]
     assert "differ only in calibration" in " ".join(str(result).split())
+
+
+def test_observed_may_name_an_impermissible_outcome_that_is_varied():
+    data = DATA.assign(bad=DATA["bad"].where(DATA.index % 4 > 0), chance=0.75)
+    observed, vary = {"bad": "chance"}, {"impermissible": ["bad", "other"]}
+    result = v.multiverse(data, **QUESTION, observed=observed, vary=vary)
+    weighted = v.falsify(data, **QUESTION, observed=observed)
+    whole = v.falsify(data, **QUESTION | {"impermissible": "other"})
+    assert list(result.table["p_value"]) == pytest.approx([weighted.p_value, whole.p_value])
+
+
+class Stricter(v.BayesBootstrap):
+    """Its answer is not the one that its draws, or its parent's shortcut, would give."""
+
+    def test(self, differences, *, alpha, margin, rng):
+        evidence = super().test(differences, alpha=alpha, margin=margin + 0.01, rng=rng)
+        cautions = (v.Caution("close", "It is close."),) if evidence.probability < 0.96 else ()
+        draws = replace(evidence.draws, groups={"posterior": {"theta": np.zeros((1, 10))}})
+        return replace(evidence, draws=draws, cautions=cautions)
+
+
+def test_a_plug_in_gives_its_own_tipping_point_and_its_checks_there():
+    parent, child = (
+        v.tipping_point(DATA, **QUESTION, method=method(200))
+        for method in (v.BayesBootstrap, Stricter)
+    )
+    assert child.margin == pytest.approx(parent.margin - 0.01, abs=1e-6)
+    assert "close" not in codes(v.falsify(DATA, **QUESTION, method=Stricter(200)))
+    assert codes(child)["close"]
+    unseen = DATA.assign(good=DATA["good"].where(DATA.index % 4 > 0))
+    result = v.selection_sensitivity(unseen, **QUESTION, outcome="good", method=Stricter(200))
+    assert codes(result)["close"]
+
+
+@pytest.mark.parametrize("count", [1_001, 10**12])
+def test_too_many_ratios_are_refused(count):
+    with pytest.raises(v.InputError, match="ratios, and the limit is 1,000"):
+        v.selection_sensitivity(DATA, **QUESTION, outcome="good", ratios=range(1, count + 1))
+
+
+@pytest.mark.parametrize(
+    ("options", "scorings"),
+    [
+        ({}, 3),
+        ({"cluster": "site", "weights": "weight", "loss": "brier"}, 3),
+        ({"split": v.Holdout(), "loss": "brier"}, 1),
+        ({"split": "first_half", "method": "wilcoxon"}, 1),
+        ({"split": v.Holdout(), "missing": "drop"}, 3),
+        ({"split": StratifiedShuffleSplit(1, test_size=0.5)}, 6),
+    ],
+)
+def test_negative_controls_share_fits_and_equal_their_lone_calls(options, scorings, monkeypatch):
+    data = DATA.assign(bad=DATA["bad"].where(DATA.index > 50)) if "missing" in options else DATA
+    spy = Mock(wraps=negative_control.score_rows)
+    monkeypatch.setattr(negative_control, "score_rows", spy)
+    proxies = ["other", "bad", "good"]
+    table = v.negative_control(data, score="score", permissible=proxies, **options).table
+    assert spy.call_count == scorings
+    for row, (control, proxy) in zip(table.itertuples(), permutations(proxies, 2), strict=True):
+        alone = v.falsify(data, score="score", permissible=proxy, impermissible=control, **options)
+        assert (row.impermissible, row.permissible) == (control, proxy)
+        expected = (alone.estimate, alone.p_value, alone.clean_pass)
+        assert (row.estimate, row.p_value, row.clean_pass) == pytest.approx(expected)

@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from validity.arrays import Array
+from validity.errors import InputError
 
 if TYPE_CHECKING:
     from scipy.interpolate import CubicSpline
 
 # Harrell's placement of five knots for a restricted cubic spline.
 _KNOT_QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
+# In multiples of the knots' range. Past these, rounding would leave a fit with only the far scores.
+_FARTHEST_SCORE = 1e4
+_NEAREST_KNOTS = 1e-9
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,10 @@ class Line:
 
 @dataclass(frozen=True, eq=False)
 class Spline:
-    """A term for each knot, which is 1 there and 0 at the others, and linear past the ends."""
+    """A term for each knot, which is 1 there and 0 at the others, and linear past the ends.
+
+    Very far out it is level, so that a wild score counts as no more than a very far one.
+    """
 
     line: Line
     knots: Array
@@ -44,11 +51,16 @@ class Spline:
     def _cardinal(self) -> "CubicSpline":
         from scipy.interpolate import CubicSpline
 
-        return CubicSpline(self.knots, np.eye(len(self.knots)), bc_type="natural")
+        return CubicSpline(self._position(self.knots), np.eye(len(self.knots)), bc_type="natural")
+
+    def _position(self, x: Array) -> Array:
+        """0 at the first knot, and 1 at the last."""
+        span = np.ptp(self.knots)
+        return np.clip(x - self.knots[0], -_FARTHEST_SCORE * span, _FARTHEST_SCORE * span) / span
 
     def terms(self, score: Array) -> Array:
-        x = self.line.standardise(score)
-        inside = np.clip(x, self.knots[0], self.knots[-1])
+        x = self._position(self.line.standardise(score))
+        inside = np.clip(x, 0, 1)
         return self._cardinal(inside) + self._cardinal(inside, 1) * (x - inside)[:, None]
 
     def times(self, coefficients: Array, score: Array) -> Array:
@@ -72,4 +84,13 @@ def spline_basis(score: Array) -> Basis:
     knots = np.unique(np.quantile(x, _KNOT_QUANTILES, method="nearest"))
     if len(knots) < len(_KNOT_QUANTILES):
         knots = np.unique(np.quantile(np.unique(x), _KNOT_QUANTILES, method="nearest"))
-    return line if len(knots) < 3 else Spline(line, knots)
+    if len(knots) < 3:
+        return line
+    knots = knots[np.diff(knots, prepend=-np.inf) > _NEAREST_KNOTS * np.ptp(knots)]
+    if len(knots) < 3:
+        raise InputError(
+            f"The scores run from {score.min():g} to {score.max():g}, and many lie too far from "
+            "the rest for a spline. If those stand for missing values, leave them empty. "
+            'Otherwise take logarithms or ranks, or use calibration="isotonic".'
+        )
+    return Spline(line, knots)

@@ -4,7 +4,9 @@ The probability of discriminance is the share of draws in which every contrast e
 It assumes no shape for the differences, and pools nothing across proxies.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -36,6 +38,12 @@ class BayesBootstrap(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
+        return self.at_margins(differences, alpha=alpha, rng=rng)(margin)
+
+    def at_margins(
+        self, differences: Differences, *, alpha: float, rng: np.random.Generator
+    ) -> Callable[[float], Evidence]:
+        """Draw once, and return a function from any margin to its evidence."""
         refuse_too_few(self.draws, "draws", alpha, sides=2)
         moments = np.column_stack([differences.unit_totals, differences.unit_weights])
         batches = differences.design.dirichlet_weights(self.draws, rng)
@@ -43,6 +51,11 @@ class BayesBootstrap(Method):
         delta = differences.estimate + sums[:, :-1] / sums[:, -1:]
         if (extra := differences.extra_covariance) is not None and extra.any():
             delta += rng.multivariate_normal(np.zeros(len(extra)), extra, self.draws, method="eigh")
+        return partial(self._evidence, delta, differences.names, alpha)
+
+    def _evidence(
+        self, delta: np.ndarray, names: tuple[str, ...], alpha: float, margin: float
+    ) -> Evidence:
         probabilities = margin_probabilities(delta, margin)
         probability = probabilities["above_margin"]
         error = float(np.sqrt(probability * (1 - probability) / self.draws))
@@ -55,6 +68,6 @@ class BayesBootstrap(Method):
             draws=Draws(
                 {"posterior": {"delta": delta[None]}},
                 dims={"delta": ("proxy",)},
-                coords={"proxy": differences.names},
+                coords={"proxy": names},
             ),
         )

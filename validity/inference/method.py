@@ -1,6 +1,6 @@
 """The protocol that every method follows, and the evidence that it returns."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -77,6 +77,21 @@ class Method(Protocol):
     ) -> Evidence:
         """Weigh the evidence that every contrast exceeds `margin`, drawing only from `rng`."""
         ...
+
+
+def shortcut(method: Method, name: str) -> Callable[..., Any] | None:
+    """A method's optional quicker way to what `test` gives, unless a subclass has replaced `test`.
+
+    `at_margins(differences, *, alpha, rng)` does the work that no margin changes, and returns a
+    function from a margin to its evidence. `without_checks()` returns a method with the same
+    p-value or probability, which skips the work that only its cautions need.
+    """
+    for ancestor in type(method).__mro__:
+        if name in vars(ancestor):
+            return getattr(method, name)
+        if "test" in vars(ancestor):
+            break
+    return None
 
 
 def versions_with(*methods: Method) -> dict[str, str]:

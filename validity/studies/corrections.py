@@ -1,6 +1,5 @@
 """Corrections for testing several hypotheses. Each gives p-values to compare with alpha."""
 
-import math
 from collections.abc import Sequence
 from itertools import product
 from typing import Literal
@@ -55,14 +54,20 @@ def romano_wolf(
     raw = np.array([t_test(member.contrast, margin).max() for member in family])
     each = [t_statistic(member.contrast, margin) for member in family]
     statistics = np.nan_to_num(each, nan=-np.inf).min(axis=1)
-    null = _multiplier_draws(family, rng)
     order = np.argsort(-statistics, kind="stable")
-    steps = []
+    null = _multiplier_draws(family, rng)[order]
+    # In each resample, the largest statistic of any contrast from this step on.
+    largest = np.maximum.accumulate(null.max(axis=1)[::-1])[::-1]
+    proxies, steps = null.shape[1], []
     for step, h in enumerate(order):
-        remaining = order[step:]
-        share = (1 + _most_exceedances(null[remaining] >= statistics[h])) / (_RESAMPLES + 1)
+        remaining = len(order) - step
+        if 1 < proxies**remaining <= _MOST_SELECTIONS:
+            exceedances = _most_exceedances(null[step:] >= statistics[h])
+        else:  # Exact for one proxy, and otherwise an upper bound on every choice.
+            exceedances = int((largest[step] >= statistics[h]).sum())
+        share = (1 + exceedances) / (_RESAMPLES + 1)
         # The lone test and Bonferroni bound the exact value, and carry no Monte Carlo error.
-        steps.append(min(max(share, raw[h]), len(remaining) * raw[h], 1.0))
+        steps.append(min(max(share, raw[h]), remaining * raw[h], 1.0))
     return np.maximum.accumulate(steps)[np.argsort(order)]
 
 
@@ -86,8 +91,6 @@ def _multiplier_draws(family: Sequence[Differences], rng: np.random.Generator) -
 def _most_exceedances(exceeds: np.ndarray) -> int:
     """The most resamples in which one chosen contrast of some hypothesis exceeds the statistic."""
     hypotheses, proxies, _ = exceeds.shape
-    if hypotheses * math.log(proxies) > math.log(_MOST_SELECTIONS):
-        return int(exceeds.any(axis=(0, 1)).sum())  # An upper bound on every choice.
     rows = np.arange(hypotheses)
     choices = product(range(proxies), repeat=hypotheses)
     return max(int(exceeds[rows, choice].any(axis=0).sum()) for choice in choices)

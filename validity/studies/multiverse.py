@@ -218,22 +218,24 @@ def _run(table: Table, points: list[Point], places: pd.DataFrame, workers: Worke
             groups.setdefault(tuple(shared[i]), []).append(i)
         except InputError as error:
             rows[i] = _not_run(error)
-    proxies = [*{str(p): p for point in points for p in as_list(point["permissible"])}.values()]
+    roles = ("permissible", "impermissible")
+    outcomes = {str(x): x for point in points for role in roles for x in as_list(point[role])}
     members = list(groups.values())
     tasks = [[points[i] for i in group] for group in members]
-    for g, finished in workers.run(_run_group, (table.only(needed), proxies), tasks, "Analysing"):
+    given = table.only(needed), list(outcomes.values())
+    for g, finished in workers.run(_run_group, given, tasks, "Analysing"):
         rows |= dict(zip(members[g], finished, strict=True))
     return [rows[i] for i in range(len(points))]
 
 
 def _run_group(shared: tuple[pd.DataFrame, list[Any]], points: list[Point]) -> list[Point]:
-    (data, proxies), scorer, rows = shared, None, []
+    (data, every_outcome), scorer, rows = shared, None, []
     for point in points:
         try:
             analysis = analysis_of({k: v for k, v in point.items() if k not in _COLUMNS})
             if scorer is None:
                 outcomes = ordered_outcomes(point["permissible"], point["impermissible"])
-                sample = analysis.read(data, [point["score"]], outcomes, others=proxies)
+                sample = analysis.read(data, [point["score"]], outcomes, others=every_outcome)
                 scorer = Scorer(sample)
             judgement = judge(scorer.held_out(analysis), analysis)
         except Exception as error:  # Another package's method or loss must not stop the rest.

@@ -1,15 +1,16 @@
 """The negative control: each permissible proxy treated as if it were impermissible."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import ClassVar, Unpack
 
 import pandas as pd
 
+from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import InputError
 from validity.falsification import prose
-from validity.falsification.analysis import analysis_of
+from validity.falsification.analysis import Analysis, analysis_of
 from validity.falsification.judgement import Verdict, judge
 from validity.falsification.options import (
     Options,
@@ -19,13 +20,14 @@ from validity.falsification.scorer import score_rows
 from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.table import as_table
+from validity.inputs.table import Table, as_table
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import gathered
 from validity.results.study import study
 from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, drop_empty_columns
 from validity.sample import ordered_outcomes
+from validity.scoring.held_out import HeldOut
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -74,14 +76,37 @@ def negative_control(
     proxies = ordered_outcomes(permissible, "")[1:]
     if len(proxies) < 2:
         raise InputError("A negative control needs at least two permissible proxies.")
-    rows, cautions = [], []
-    for control, proxy in permutations(proxies, 2):
-        judgement = judge(score_rows(table, score, [control, proxy], analysis, proxies), analysis)
-        rows.append({"impermissible": str(control), "permissible": str(proxy)} | judgement.row())
-        cautions.append((f"{control} against {proxy}", judgement.cautions))
+    rows, cautions = {}, {}
+    for pair, held_out in _scored_pairs(table, score, proxies, analysis):
+        control, proxy = (str(proxies[j]) for j in pair)
+        judgement = judge(held_out, analysis)
+        rows[pair] = {"impermissible": control, "permissible": proxy} | judgement.row()
+        cautions[pair] = (f"{control} against {proxy}", judgement.cautions)
     return NegativeControl(
-        table=pd.DataFrame(rows),
-        cautions=gathered(cautions),
+        table=pd.DataFrame(rows[pair] for pair in sorted(rows)),
+        cautions=gathered(cautions[pair] for pair in sorted(rows)),
         settings=analysis.described(score, ["", *proxies], impermissible=None),
         versions=versions_with(analysis.method),
     )
+
+
+def _scored_pairs(
+    table: Table, score: str, proxies: list[OutcomeSpec], analysis: Analysis
+) -> Iterator[tuple[tuple[int, int], HeldOut]]:
+    """Each ordered pair, on the rows and folds of its lone call. Those that agree share fits."""
+    split, positions = analysis.split, range(len(proxies))
+    if isinstance(split, Holdout | str) and analysis.missing == "raise":
+        whole = score_rows(table, score, proxies, analysis)
+        for j, k in permutations(positions, 2):
+            yield (j, k), whole.select([j, k])
+        return
+
+    def scored(j: int, k: int) -> HeldOut:
+        return score_rows(table, score, [proxies[j], proxies[k]], analysis, proxies)
+
+    # Our folds are stratified by both outcomes, in either order. A splitter's may follow the order.
+    either_order = isinstance(split, CrossFit | Holdout | str)
+    for j, k in combinations(positions, 2):
+        held_out = scored(j, k)
+        yield (j, k), held_out
+        yield (k, j), held_out.select([1, 0]) if either_order else scored(k, j)

@@ -1,15 +1,16 @@
 """How far a pass can be pushed: by a margin, or by rows whose outcome was never seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
+from validity import limits
 from validity.errors import InputError, finite_number, unknown
 from validity.falsification import prose
-from validity.falsification.analysis import analysis_of, refuse_unknown_options
+from validity.falsification.analysis import Analysis, analysis_of, refuse_unknown_options
 from validity.falsification.cross_checks import calibration_caution
 from validity.falsification.judgement import Judgement, judge, run_method
 from validity.falsification.options import (
@@ -19,17 +20,20 @@ from validity.falsification.options import (
 )
 from validity.falsification.scorer import Scorer, score_rows
 from validity.falsification.signatures import lists_options
-from validity.inference.method import Evidence, versions_with
-from validity.inference.registry import refuse_unsupported
+from validity.inference.method import Evidence, shortcut, versions_with
+from validity.inference.registry import checked_evidence, refuse_unsupported
 from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import as_table, distinct_list
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
+from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, number
 from validity.sample import Outcomes, ordered_outcomes
+from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences_on
+from validity.seeds import stream
 
 _LARGEST_RATIO = 100.0
 _CURVE = ["estimate", "lower", "upper", "p_value", "probability", "verdict"]
@@ -128,27 +132,22 @@ def tipping_point(
     analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
     refuse_unsupported(analysis.method, ["margin"])
     held_out = score_rows(data, score, outcomes, analysis)
-    judgement = judge(held_out, analysis)
-    differences, draws = judgement.differences, judgement.evidence.draws
+    differences = differences_on(held_out, analysis.scale)
+    evidence_at = _by_margin(differences, analysis)
+    judgement = judge(held_out, analysis, evidence_at(0.0))
 
     def at(margin: float) -> Judgement:
-        if draws is None:
-            return replace(
-                judgement, evidence=run_method(differences, replace(analysis, margin=margin))
-            )
-        # A posterior does not depend on the margin, so one fit serves them all.
-        above = draws.groups["posterior"]["delta"].min(axis=-1) > margin
-        return replace(judgement, evidence=Evidence(probability=float(above.mean())))
+        return replace(judgement, evidence=evidence_at(margin))
 
     estimate, spread = float(differences.estimate.min()), float(differences.std_error.max())
     reach = max(estimate, 0) + 2 * spread
     margins = np.linspace(0, reach, 11)
     tipping = _last_pass(at, 0.0, float(np.abs(differences.estimate).max()) + 10 * spread)
     cautions = judgement.cautions
-    if tipping is not None and not any(caution.code == "calibration" for caution in cautions):
+    if tipping is not None:
         # A leak too small to overturn the pass at 0 still inflates the margin.
-        at_tipping = replace(analysis, margin=tipping)
-        cautions = (*calibration_caution(held_out, at_tipping, [analysis.scale]), *cautions)
+        leak = calibration_caution(held_out, replace(analysis, margin=tipping), [analysis.scale])
+        cautions = _with_tipping_cautions(cautions, [*leak, *evidence_at(tipping).cautions])
     return TippingPoint(
         table=_curve("margin", margins, at).drop(columns=["estimate", "lower", "upper"]),
         margin=tipping,
@@ -184,7 +183,7 @@ def selection_sensitivity(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         outcome: The outcome that is missing where it was not seen.
-        ratios: The ratios to tabulate. `None` takes a range from 1 past the tipping point.
+        ratios: Up to 1,000 ratios to tabulate. `None` takes a range from 1 past the tipping point.
         **options: The other arguments of `falsify`. The method must work on means.
     """
     analysis, table = analysis_of(options), as_table(data)
@@ -195,6 +194,8 @@ def selection_sensitivity(
     if str(outcome) not in names + columns:
         raise unknown("outcome", str(outcome), names)
     k = (names + columns).index(str(outcome)) % len(names)
+    if isinstance(ratios, Sized):
+        limits.at_most(limits.RATIOS, len(ratios), "ratios", "Tabulate fewer.")
     shown = (
         None
         if ratios is None
@@ -215,24 +216,50 @@ def selection_sensitivity(
     seen = partial.seen[held_out.fold_fits.evaluated].astype(np.float64)
     judgement = judge(held_out, analysis)
 
-    def at(ratio: float) -> Judgement:
-        differences = differences_on(
-            _worsened(held_out, k, seen, ratio if k else 1 / ratio), analysis.scale
-        )
-        return replace(
-            judgement, differences=differences, evidence=run_method(differences, analysis)
-        )
+    without_checks = shortcut(analysis.method, "without_checks")
+    searching = replace(analysis, method=without_checks()) if without_checks else analysis
 
-    tipping = _last_pass(at, 1.0, _LARGEST_RATIO)
+    def at(ratio: float, chosen: Analysis = searching) -> Judgement:
+        if ratio == 1:
+            return judgement
+        worsened = _worsened(held_out, k, seen, ratio if k else 1 / ratio)
+        differences = differences_on(worsened, analysis.scale)
+        return replace(judgement, differences=differences, evidence=run_method(differences, chosen))
+
+    tipping, cautions = _last_pass(at, 1.0, _LARGEST_RATIO), judgement.cautions
+    if tipping is not None:
+        cautions = _with_tipping_cautions(cautions, at(tipping, analysis).evidence.cautions)
     reach = min(_LARGEST_RATIO, 2 * (tipping or 1.1) - 1)
     return SelectionSensitivity(
         table=_curve("ratio", np.linspace(1, reach, 10) if shown is None else np.sort(shown), at),
         ratio=tipping,
         seen_share=float(held_out.design.mean(seen)),
-        cautions=judgement.cautions,
+        cautions=cautions,
         settings=analysis.described(score, outcomes, outcome=names[k]),
         versions=versions_with(analysis.method),
     )
+
+
+def _by_margin(differences: Differences, analysis: Analysis) -> Callable[[float], Evidence]:
+    """The evidence that a lone call would have at any margin, from one fit if the method can."""
+    method = analysis.method
+    at_margins = shortcut(method, "at_margins")
+    if at_margins is None or differences.constant.any():
+        return lambda margin: run_method(differences, replace(analysis, margin=margin))
+    evidence_at = at_margins(differences, alpha=analysis.alpha, rng=stream(analysis.seed, "method"))
+    return lambda margin: checked_evidence(method, evidence_at(margin))
+
+
+def _with_tipping_cautions(
+    cautions: tuple[Caution, ...], at_tipping: Iterable[Caution]
+) -> tuple[Caution, ...]:
+    raised = {caution.code for caution in cautions}
+    further = [
+        replace(caution, message=f"At the tipping point: {caution.message}")
+        for caution in at_tipping
+        if caution.code not in raised
+    ]
+    return tuple(sorted([*further, *cautions], key=lambda caution: not caution.serious))
 
 
 def _worsened(held_out: HeldOut, k: int, seen: np.ndarray, ratio: float) -> HeldOut:

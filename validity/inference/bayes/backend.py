@@ -25,6 +25,14 @@ class Chains:
     variables: Arrays
     statistics: Arrays
 
+    def __post_init__(self) -> None:
+        for name, values in self.variables.items():
+            if not np.isfinite(values).all():
+                raise InputError(
+                    f"The sampler gave draws of {name} that are not finite, so there is no "
+                    'probability to report. Try another prior_scale, or method="bayes-bootstrap".'
+                )
+
     def flat(self, name: str) -> np.ndarray:
         values = self.variables[name]
         return values.reshape(-1, *values.shape[2:])
@@ -59,13 +67,20 @@ def sample(
 
         # The chains are threads already, and BLAS threads on tiny matrices would only crowd them.
         with progress("Sampling"), threadpool_limits(1, user_api="blas"):
-            trace = nutpie.sample(
+            # A blocking call would swallow Ctrl-C, and return the unfinished chains.
+            sampler = nutpie.sample(
                 _compiled[key].with_data(**data),
                 seed=seed,
                 progress_bar=False,
                 save_warmup=False,
+                blocking=False,
                 **options,
             )
+            try:
+                trace = sampler.wait()
+            except KeyboardInterrupt:
+                sampler.cancel()
+                raise
     statistics = ("diverging", "energy", "step_size", "n_steps")
     return Chains(
         {name: values.to_numpy() for name, values in trace["posterior"].data_vars.items()},

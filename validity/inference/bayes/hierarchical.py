@@ -1,7 +1,9 @@
 """The method "bayes": P(every contrast > margin) under the model in `model.py`."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -76,6 +78,17 @@ class Bayes(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
+        return self.at_margins(differences, alpha=alpha, rng=rng)(margin)
+
+    def without_checks(self) -> Self:
+        """The same posterior, with no refits under other priors."""
+        return replace(self, sensitivity=())
+
+    def at_margins(
+        self, differences: Differences, *, alpha: float, rng: np.random.Generator
+    ) -> Callable[[float], Evidence]:
+        """Sample once, and return a function from any margin to its evidence and cautions."""
+        refuse_overrides(self, "model")
         refuse_too_few(self.draws * self.chains, "draws", alpha, sides=2)
         kept, stands_for = distinct_columns([differences])
         contrast = proper_contrast(differences, kept)
@@ -84,40 +97,56 @@ class Bayes(Method):
         def fit(scale: float) -> Chains:
             return model.sample_posterior(contrast, scale, rng, **sampler_options(self))
 
-        def passing(chains: Chains) -> np.ndarray:
-            return chains.variables["delta"].min(axis=-1) > margin
-
         chains = fit(c)
-        probability = float(passing(chains).mean())
-        unpooled = unpooled_probability(contrast, margin, rng)
+        # Every margin integrates with the same random numbers, which nothing else may then reuse.
+        integration_rng = deepcopy(rng)
+        unpooled_probability(contrast, 0.0, rng)
         draws, predictive = _with_predictions(chains, contrast, c, stands_for, differences, rng)
-        others = {scale: float(passing(fit(scale)).mean()) for scale in other_scales(self, c)}
-        sensitivity = checks.sensitivity_table(others | {c: probability})
+        smallest = {s: fit(s).variables["delta"].min(axis=-1) for s in other_scales(self, c)}
+        smallest[c] = chains.variables["delta"].min(axis=-1)
         diagnostics = checks.diagnostics(chains)
         delta = chains.flat("delta")[:, stands_for]
-        return Evidence(
-            probability=probability,
-            description=f"a hierarchical Bayesian model of the contrasts (prior scale {c:.3g}, "
-            f"{self.chains} chains of {self.draws:,} draws)",
-            per_proxy=per_proxy(delta, alpha, margin),
-            interval="equal-tailed posterior",
-            details={
-                "prior_scale": c,
-                "unpooled_probability": unpooled,
-                **margin_probabilities(delta, margin),
-                "monte_carlo_error": backend.share_error(passing(chains)),
-                **diagnostics,
-                "hyperparameters": checks.parameters(chains, ["mu", "tau"], alpha),
-                "prior_sensitivity": sensitivity,
-                "predictive_checks": predictive,
-            },
-            cautions=(
-                *checks.convergence(diagnostics, len(delta)),
-                *checks.pooling(probability, unpooled, alpha),
-                *checks.prior(probability, sensitivity, alpha),
-            ),
-            draws=draws,
-        )
+
+        def evidence(margin: float) -> Evidence:
+            shares = {scale: float(np.mean(x > margin)) for scale, x in smallest.items()}
+            probability, sensitivity = shares[c], checks.sensitivity_table(shares)
+            unpooled = unpooled_probability(contrast, margin, deepcopy(integration_rng))
+            return Evidence(
+                probability=probability,
+                description=f"a hierarchical Bayesian model of the contrasts (prior scale {c:.3g}, "
+                f"{self.chains} chains of {self.draws:,} draws)",
+                per_proxy=per_proxy(delta, alpha, margin),
+                interval="equal-tailed posterior",
+                details={
+                    "prior_scale": c,
+                    "unpooled_probability": unpooled,
+                    **margin_probabilities(delta, margin),
+                    "monte_carlo_error": backend.share_error(smallest[c] > margin),
+                    **diagnostics,
+                    "hyperparameters": checks.parameters(chains, ["mu", "tau"], alpha),
+                    "prior_sensitivity": sensitivity,
+                    "predictive_checks": predictive,
+                },
+                cautions=(
+                    *checks.convergence(diagnostics, len(delta)),
+                    *checks.pooling(probability, unpooled, alpha),
+                    *checks.prior(probability, sensitivity, alpha),
+                ),
+                draws=draws,
+            )
+
+        return evidence
+
+
+def refuse_overrides(method: Bayes, *unused: str) -> None:
+    """The built-in model's answer must not appear under the name of a subclass that changed it."""
+    for name in unused:
+        if getattr(type(method), name) is not getattr(Bayes, name):
+            raise InputError(
+                f"{type(method).__name__} overrides Bayes.{name}, which would be ignored: only the "
+                "built-in model is sampled here. Subclass validity.Method instead, and sample "
+                "your model in its test."
+            )
 
 
 def sampler_options(method: Bayes) -> dict[str, Any]:

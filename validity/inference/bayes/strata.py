@@ -7,7 +7,12 @@ import numpy as np
 from validity import limits
 from validity.inference.bayes import backend, checks, strata_model
 from validity.inference.bayes.backend import Chains
-from validity.inference.bayes.hierarchical import Bayes, other_scales, sampler_options
+from validity.inference.bayes.hierarchical import (
+    Bayes,
+    other_scales,
+    refuse_overrides,
+    sampler_options,
+)
 from validity.inference.bayes.likelihood import (
     distinct_columns,
     proper_contrast,
@@ -29,6 +34,7 @@ def pool(
     rng: np.random.Generator,
 ) -> tuple[Evidence, list[Evidence]]:
     """The evidence that every stratum is discriminant, and each stratum's own."""
+    refuse_overrides(method, "model", "test", "at_margins")
     by_stratum = list(strata.values())
     kept, stands_for = distinct_columns(by_stratum)
     cells = len(by_stratum) * len(kept) * method.draws * method.chains
