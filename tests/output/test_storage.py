@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -13,6 +14,8 @@ from validity.output.json_codec import tagged
 from validity.results.plot import plots_of
 from validity.results.study import STUDIES
 
+# It is "object" in pandas 2, and "str" in pandas 3.
+TEXT_DTYPE = pd.Series(["text"]).dtype
 # Files that released versions wrote. Add to them, and never change them.
 SAVED = sorted(Path(__file__).parent.glob("saved/*/*.json"))
 NO_VARIANCE = ("baseline_metrics", "disparate_impact", "simulate")
@@ -29,7 +32,8 @@ def test_a_round_trip_keeps_everything(result, tmp_path):
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_opens_whole(path):
-    loaded, stored = v.load(path), json.loads(path.read_bytes())["result"]
+    text = re.sub(r'"dtype": ?"str"', f'"dtype": "{TEXT_DTYPE}"', path.read_text("utf-8"))
+    loaded, stored = v.load(path), json.loads(text)["result"]
     again = tagged(loaded, rows=True)
     if path.parent.name == "1" and path.stem not in NO_VARIANCE:
         stored["settings"]["variance"] = "sandwich"
