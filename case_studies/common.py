@@ -9,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 
 import validity as v
 
-METHODS = ["published", "t", "bayes-bootstrap", "bayes"]
 ABLATIONS: dict[str, dict[str, Any]] = {
     "log loss": {},
     "Brier loss": {"loss": "brier"},
@@ -19,6 +18,16 @@ SIGN = """
     The paper's tables print the permissible loss less the impermissible one. Here the sign is
     reversed, so that positive favours discriminance, as in the paper's definition.
 """
+
+
+def compared(bayes: str | v.Bayes) -> dict[str, str | v.Bayes]:
+    """The methods that a page sets side by side, by label."""
+    return {
+        "published": "published",
+        "t": "t",
+        "bayes-bootstrap": "bayes-bootstrap",
+        "bayes": bayes,
+    }
 
 
 def held_out(

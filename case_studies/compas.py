@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import validity as v
-from case_studies.common import ABLATIONS, METHODS, SIGN, against_paper, flat, held_out, metrics
+from case_studies.common import ABLATIONS, SIGN, against_paper, compared, flat, held_out, metrics
 from case_studies.page import FOLDER, Page
 
 TESTED = {"age": "age < 25", "race": "race == African-American"}
@@ -44,7 +44,7 @@ def published(
     return [v.falsify(part, **options, seed=seed) for seed, part in enumerate(parts)]
 
 
-def write(folder: Path = FOLDER, splits: int = 100) -> Path:
+def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "bayes") -> Path:
     page = Page(folder / "compas.md", "COMPAS: a recidivism score", "python -m case_studies.compas")
     data = v.datasets.compas().assign(score=lambda d: (d["decile_score"] - 1) / 9)
     page.text(f"""
@@ -120,7 +120,9 @@ def write(folder: Path = FOLDER, splits: int = 100) -> Path:
     """)
     page.methods(
         {
-            name: v.compare_methods(data, **QUESTION, impermissible=outcome, methods=METHODS)
+            name: v.compare_methods(
+                data, **QUESTION, impermissible=outcome, methods=compared(bayes)
+            )
             for name, outcome in TESTED.items()
         }
     )

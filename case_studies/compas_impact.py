@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 import validity as v
-from case_studies.common import METHODS, flat
+from case_studies.common import compared, flat
 from case_studies.page import FOLDER, Page
 
 BLACK, WHITE = "African-American", "Caucasian"
@@ -28,7 +28,7 @@ def audit(data: pd.DataFrame, by: str | None = None) -> v.DisparateImpact:
     )
 
 
-def write(folder: Path = FOLDER) -> Path:
+def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     command = "python -m case_studies.compas_impact"
     page = Page(folder / "compas-impact.md", "COMPAS: disparate impact", command)
     data = v.datasets.compas().query("race in (@BLACK, @WHITE)")
@@ -102,7 +102,11 @@ def write(folder: Path = FOLDER) -> Path:
         Passing it would not rule these gaps out: it asks what the score predicts, not whom its
         errors fall on.
     """)
-    question: dict = {"score": "decile_score", "permissible": "two_year_recid", "methods": METHODS}
+    question: dict = {
+        "score": "decile_score",
+        "permissible": "two_year_recid",
+        "methods": compared(bayes),
+    }
     page.methods({"race": v.compare_methods(data, impermissible=f"race == {BLACK}", **question)})
     return page.save()
 

@@ -27,7 +27,7 @@ def patients(rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def write(folder: Path = FOLDER) -> Path:
+def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     command = "python -m case_studies.cost_and_need"
     page = Page(folder / "cost-and-need.md", "Cost against need (simulated)", command)
     rng, features = np.random.default_rng(0), ["diagnoses", "past_spending"]
@@ -53,7 +53,7 @@ def write(folder: Path = FOLDER) -> Path:
         models, and `heavy_tails` denies them a clean pass. Against log cost they part.
     """)
     options: dict[str, Any] = OPTIONS | {"impermissible": v.Continuous("cost", "log")}
-    methods = ["t", "bayes-bootstrap", "bayes"]
+    methods = {"t": "t", "bayes-bootstrap": "bayes-bootstrap", "bayes": bayes}
     page.methods(
         {
             score: v.compare_methods(data, score=score, methods=methods, **options)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import validity as v
-from case_studies.common import ABLATIONS, METHODS, SIGN, against_paper, flat, held_out, metrics
+from case_studies.common import ABLATIONS, SIGN, against_paper, compared, flat, held_out, metrics
 from case_studies.page import FOLDER, Page
 
 PROXIES = ["first-year GPA", "GPA", "bar"]
@@ -87,7 +87,7 @@ def published(halves: list[pd.DataFrame], **question: object) -> list[v.Falsific
     return [v.falsify(half, **options) for half in halves]
 
 
-def write(folder: Path = FOLDER, splits: int = 100) -> Path:
+def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "bayes") -> Path:
     page = Page(folder / "lsac.md", "LSAC: an admissions model", "python -m case_studies.lsac")
     data = students()
     halves = scored(data, "first-year GPA", splits)
@@ -148,7 +148,7 @@ def write(folder: Path = FOLDER, splits: int = 100) -> Path:
         These use the first split's untrained half. Few families have the top income, so any score
         predicts it with a low loss. The skill scale takes that out.
     """)
-    question: dict = {"score": "model", "permissible": PROXIES, "methods": METHODS}
+    question: dict = {"score": "model", "permissible": PROXIES, "methods": compared(bayes)}
     page.methods(
         {k: v.compare_methods(halves[0], impermissible=k, **question) for k in ALGORITHM_2}
     )

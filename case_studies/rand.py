@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import validity as v
-from case_studies.common import METHODS
+from case_studies.common import compared
 from case_studies.page import FOLDER, Page
 
 QUESTION: dict = {"permissible": ["poor_health", "physlm > 0.5"], "impermissible": "free_care"}
 SCORES = {"predicted_visits": "A model of doctor visits", "disea": "An index of chronic disease"}
 
 
-def write(folder: Path = FOLDER) -> Path:
+def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     page = Page(folder / "rand.md", "RAND: need or access?", "python -m case_studies.rand")
     data = v.datasets.rand()
     page.text(f"""
@@ -28,7 +28,9 @@ def write(folder: Path = FOLDER) -> Path:
         page.figure(result, "contrasts", score)
         for caution in result.cautions:
             page.text(f"> **Caution (`{caution.code}`).** {caution.message}")
-        page.methods({score: v.compare_methods(data, score=score, **QUESTION, methods=METHODS)})
+        page.methods(
+            {score: v.compare_methods(data, score=score, **QUESTION, methods=compared(bayes))}
+        )
 
     page.text("""
         ## Visits as a continuous outcome

@@ -2,12 +2,13 @@ import re
 
 import pytest
 
+import validity as v
 from case_studies import compas as compas_study
 from case_studies import compas_impact, cost_and_need, rand
 from case_studies import lsac as lsac_study
 from case_studies.page import FOLDER
 
-pytestmark = pytest.mark.bayes
+pytestmark = [pytest.mark.bayes, pytest.mark.slow]
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.bayes
 )
 def test_a_script_writes_the_page_in_the_manual(study, needs, options, tmp_path, request):
     request.getfixturevalue(needs)
-    path = study.write(tmp_path, **options)
+    path = study.write(tmp_path, bayes=v.Bayes(sensitivity=()), **options)
     written, committed = (p.read_text(encoding="utf-8") for p in (path, FOLDER / path.name))
     assert all((tmp_path / file).exists() for file in re.findall(r"!\[.*\]\((.*)\)", written))
     assert "| bayes |" in written

@@ -85,6 +85,7 @@ print(run('[[lift]]\\nscore = "score"\\nevent = "good"')["lift-1"])
 """
 
 
+@pytest.mark.slow
 def test_an_installed_package_extends_every_function_and_the_command_line(tmp_path):
     pytest.importorskip("hatchling")
     method, _, project, study, study_point, _ = (text for _, text in blocks("extensions.md"))

@@ -46,7 +46,7 @@ class WrongEvidence(IgnoresTheDesign):
         (Unseeded(), "seeding"),
         (FixedSeed(), "seeding"),
         (Flipped(), "direction"),
-        (IgnoresTheDesign(), "error rate.*clustered_twins"),
+        pytest.param(IgnoresTheDesign(), "error rate.*clustered_twins", marks=pytest.mark.slow),
     ],
 )
 def test_a_faulty_method_fails_the_right_check(method, check):
