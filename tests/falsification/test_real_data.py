@@ -1,6 +1,6 @@
-"""Reference values from an independent implementation, on COMPAS, LSAC and RAND.
+"""COMPAS, LSAC and RAND, against the independent implementation in tests/independent.
 
-A range is the 0.5% to 99.5% quantile over 200 random splits, so it is compared with the median
+Its range is the 0.5% to 99.5% quantile over 200 random splits, so it is compared with the median
 over a few splits here.
 """
 
@@ -10,8 +10,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import validity as v
+from tests.independent import stored
 from tests.support import LSAC_PROXIES, RACE, codes
 
+REFERENCE = stored("real_data")
 SEEDS = range(5)
 AGE = RACE | {"impermissible": "age < 25"}
 VIOLENT = RACE | {"permissible": "is_violent_recid"}
@@ -35,77 +37,57 @@ def published(splits, **options):
     return [v.falsify(d, method="published", seed=s, **options) for s, d in enumerate(splits)]
 
 
-def within(values, low, high):
-    return low <= np.median(list(values)) <= high
+def within(values, label):
+    return REFERENCE[label]["low"] <= np.median(list(values)) <= REFERENCE[label]["high"]
 
 
 def test_lsac_aucs(students):
-    ranges = {
-        "first": (0.616, 0.646),
-        "gpa": (0.634, 0.665),
-        "pass_bar": (0.727, 0.783),
-        "racetxt": (0.863, 0.904),
-        "male": (0.482, 0.519),
-        "fam_inc == 5": (0.518, 0.582),
-    }
-    tables = [v.baseline_metrics(d, score="model", outcomes=[*ranges]).table for d in students]
-    for outcome, aucs in pd.concat(tables).groupby("outcome")["auc"]:
-        assert within(aucs, *ranges[outcome])
+    outcomes = ["first", "gpa", "pass_bar", "racetxt", "male", "fam_inc == 5"]
+    tables = [v.baseline_metrics(d, score="model", outcomes=outcomes).table for d in students]
+    aucs = pd.concat(tables).set_index("outcome")["auc"]
+    for outcome in outcomes:
+        assert within(aucs[outcome], f"lsac, {outcome}: AUC")
 
 
 def test_lsac_algorithm_2(students):
-    def tested(outcome):
-        found = published(students, score="model", permissible=LSAC_PROXIES, impermissible=outcome)
-        shares = np.array([r.evidence.details["rank_shares"]["share"] for r in found])
-        return np.array([r.p_value for r in found]), shares[:, 0], shares[:, 3]
-
-    p, best, worst = tested("male")
-    assert p.max() <= 0.001
-    assert within(worst, 0.427, 0.470)
-    assert within(best, 0.019, 0.029)
-    p, best, worst = tested("racetxt")
-    assert p.min() > 0.99
-    assert within(best, 0.895, 0.921)
-    assert within(worst, 0.045, 0.057)
-    assert tested("fam_inc == 5")[0].min() > 0.99
+    question = {"score": "model", "permissible": LSAC_PROXIES}
+    results = {
+        outcome: published(students, **question, impermissible=outcome)
+        for outcome in ("male", "racetxt", "fam_inc == 5")
+    }
+    assert max(r.p_value for r in results["male"]) <= 0.001
+    assert min(r.p_value for r in results["racetxt"] + results["fam_inc == 5"]) > 0.99
+    for outcome in ("male", "racetxt"):
+        shares = np.array([r.evidence.details["rank_shares"]["share"] for r in results[outcome]])
+        assert within(shares[:, 0], f"lsac, {outcome}: share ranked best")
+        assert within(shares[:, 3], f"lsac, {outcome}: share ranked worst")
 
 
-@pytest.mark.parametrize(
-    ("outcome", "options", "low", "high"),
-    [
-        ("racetxt", {}, -0.515, -0.476),
-        ("racetxt", {"loss": "brier"}, -0.195, -0.183),
-        ("racetxt", {"calibration": "none"}, 0.009, 0.044),
-        ("male", {}, 0.018, 0.037),
-        ("male", {"loss": "brier"}, 0.008, 0.018),
-        ("male", {"calibration": "none"}, 0.055, 0.077),
-    ],
-)
-def test_lsac_algorithm_1(students, outcome, options, low, high):
-    found = published(students, score="model", permissible="gpa", impermissible=outcome, **options)
-    assert within((r.estimate for r in found), low, high)
-    assert (np.median([r.p_value for r in found]) <= 0.05) == (low > 0)
+VARIANTS = {"log": {}, "brier": {"loss": "brier"}, "uncalibrated": {"calibration": "none"}}
+
+
+@pytest.mark.parametrize("outcome", ["racetxt", "male"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_lsac_algorithm_1(students, outcome, variant):
+    question = {"score": "model", "permissible": "gpa", "impermissible": outcome}
+    results = published(students, **question, **VARIANTS[variant])
+    assert within((r.estimate for r in results), f"lsac, {outcome}: {variant} contrast")
+    passes = outcome == "male" or variant == "uncalibrated"
+    assert (np.median([r.p_value for r in results]) <= 0.05) == passes
 
 
 def test_lsac_negative_control(students):
-    found = published(students, score="model", permissible="first", impermissible="gpa")
-    assert np.median([r.p_value for r in found]) > 0.99
+    results = published(students, score="model", permissible="first", impermissible="gpa")
+    assert np.median([r.p_value for r in results]) > 0.99
 
 
-@pytest.mark.parametrize(
-    ("question", "loss", "low", "high"),
-    [
-        (AGE, "log", -0.157, -0.122),
-        (AGE, "brier", -0.067, -0.051),
-        (RACE, "log", 0.007, 0.032),
-        (RACE, "brier", 0.003, 0.015),
-    ],
-)
-def test_compas_algorithm_1(compas, question, loss, low, high):
-    found = published([compas] * 5, **question, loss=loss)
-    assert within((r.estimate for r in found), low, high)
-    p = np.median([r.p_value for r in found])
-    assert p < 0.0001 if low > 0 else p > 0.99
+@pytest.mark.parametrize("name", ["age", "race"])
+@pytest.mark.parametrize("loss", ["log", "brier"])
+def test_compas_algorithm_1(compas, name, loss):
+    results = published([compas] * 5, **{"age": AGE, "race": RACE}[name], loss=loss)
+    assert within((r.estimate for r in results), f"compas, {name}: {loss} contrast")
+    p = np.median([r.p_value for r in results])
+    assert p < 0.0001 if name == "race" else p > 0.99
 
 
 def test_compas_uncalibrated_and_own_model(compas):
@@ -119,29 +101,34 @@ def test_compas_uncalibrated_and_own_model(compas):
     assert np.median([r.p_value for r in published(splits, **AGE | {"score": "model"})]) > 0.99
 
 
-def check(splits, question, passes, skills, tolerance=0.001):
-    """The t-test's verdict on each scale, and the mean skills, the impermissible one first."""
+def check(splits, question, label, passes):
+    """The t-test's verdict and p-value on each scale, and the mean skills."""
     for scale, expected in zip(("loss", "skill"), passes, strict=True):
-        found = [v.falsify(d, **question, scale=scale, seed=s) for s, d in enumerate(splits)]
-        assert [r.verdict == "DISCRIMINANT" for r in found] == [expected] * len(splits)
-    mean = np.mean([r.outcomes["skill"] for r in found], axis=0)
-    np.testing.assert_allclose(mean, skills, atol=tolerance)
+        results = [v.falsify(d, **question, scale=scale, seed=s) for s, d in enumerate(splits)]
+        assert [r.verdict == "DISCRIMINANT" for r in results] == [expected] * len(splits)
+        p_value = float(f"{np.median([r.p_value for r in results]):.4g}")  # As the reference is.
+        assert within([p_value], f"{label}: {scale} p-value")
+    skills = REFERENCE[f"{label}: skills"]
+    errors = np.mean([r.outcomes["skill"] for r in results], axis=0) - skills["mean"]
+    # Four standard errors of a mean over these splits, and the reference's rounding.
+    allowed = 4 * np.array(skills["sd"]) / np.sqrt(len(splits)) + 0.00005
+    np.testing.assert_array_less(np.abs(errors), allowed)
 
 
 def test_compas_on_both_scales(compas):
-    check([compas] * 10, AGE, (False, True), [0.062, 0.092])
-    check([compas] * 10, RACE, (True, True), [0.071, 0.092])
-    check([compas] * 10, VIOLENT, (True, False), [0.071, 0.040])
-    assert v.falsify(compas, **RACE).p_value == pytest.approx(0.0002, rel=0.5)
-    assert v.falsify(compas, **RACE, scale="skill").p_value == pytest.approx(0.002, rel=0.5)
+    check([compas] * 10, AGE, "compas, age", (False, True))
+    check([compas] * 10, RACE, "compas, race", (True, True))
+    check([compas] * 10, VIOLENT, "compas, violent", (True, False))
     assert "base_rate" in codes(v.falsify(compas, **AGE))
 
 
 def test_random_numbers_pass_on_the_loss_scale_but_not_cleanly(compas):
     noise = [compas.assign(decile_score=np.random.default_rng(s).random(7_214)) for s in range(100)]
-    found = [v.falsify(d, **VIOLENT) for d in noise]
-    assert {(r.verdict, r.clean_pass) for r in found} == {("DISCRIMINANT", False)}
-    np.testing.assert_allclose(np.mean([r.outcomes["skill"] for r in found], axis=0), 0, atol=0.001)
+    results = [v.falsify(d, **VIOLENT) for d in noise]
+    assert {(r.verdict, r.clean_pass) for r in results} == {("DISCRIMINANT", False)}
+    np.testing.assert_allclose(
+        np.mean([r.outcomes["skill"] for r in results], axis=0), 0, atol=0.001
+    )
     # The skill scale is a true null here, so it passes at most alpha of the time.
     assert sum(v.falsify(d, **VIOLENT, scale="skill").p_value <= 0.05 for d in noise) <= 5
     assert {(r.verdict, r.clean_pass) for r in published(noise[:5], **VIOLENT)} == {
@@ -150,24 +137,19 @@ def test_random_numbers_pass_on_the_loss_scale_but_not_cleanly(compas):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "passes", "skill"),
-    [
-        ("racetxt", (False, False), 0.34),
-        ("male", (True, True), 0),
-        ("fam_inc == 5", (False, True), 0.002),
-    ],
+    ("outcome", "passes"),
+    [("racetxt", (False, False)), ("male", (True, True)), ("fam_inc == 5", (False, True))],
 )
-def test_lsac_on_both_scales(students, outcome, passes, skill):
+def test_lsac_on_both_scales(students, outcome, passes):
     question = {"score": "model", "permissible": LSAC_PROXIES, "impermissible": outcome}
-    # These are to two decimals, and vary between training splits with an SD of up to 0.01.
-    check(students, question, passes, [skill, 0.04, 0.06, 0.14], tolerance=0.005 + 0.01)
+    check(students, question, f"lsac, {outcome}", passes)
 
 
 def test_rand_on_both_scales(rand):
     question = {"permissible": ["poor_health", "physlm > 0.5"], "impermissible": "lncoins == 0"}
     visits, diseases = (question | {"score": score} for score in ("predicted_visits", "disea"))
-    check([rand] * 10, visits, (True, False), [0.067, 0.040, 0.089])
-    check([rand] * 10, diseases, (True, True), [0.001, 0.047, 0.113])
+    check([rand] * 10, visits, "rand, predicted_visits", (True, False))
+    check([rand] * 10, diseases, "rand, disea", (True, True))
     assert v.falsify(rand, **visits, method="published").verdict == "DISCRIMINANT"
     assert not v.falsify(rand, **visits).clean_pass
     assert v.falsify(rand, **diseases).clean_pass
