@@ -1,5 +1,6 @@
 """The manual's examples run, and its lists agree with the code."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -16,6 +17,35 @@ ROOT = Path(__file__).parents[1]
 PAGES = {
     p.name: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
+MARKS = {
+    "bayes.md": [pytest.mark.bayes, pytest.mark.slow],
+    "index.md": [pytest.mark.bayes, pytest.mark.slow],
+    "scenarios.md": [pytest.mark.slow],
+}
+# Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.
+LIMITS = {
+    "rows": "ROWS",
+    "columns in a file": "COLUMNS",
+    "bytes in a text file or workbook, unpacked": "FILE_BYTES",
+    "permissible proxies": "PROXIES",
+    "classes of an outcome": "CLASSES",
+    "folds": "FOLDS",
+    "repeats": "REPEATS",
+    "resamples": "RESAMPLES",
+    "replicates": "REPLICATES",
+    "rows in the exact rank test": "EXACT_RANK_ROWS",
+    "rows × resamples": "RESAMPLED_ROWS",
+    "posterior draws in a chain": "DRAWS",
+    "chains": "CHAINS",
+    "strata × proxies × draws": "POSTERIOR_CELLS",
+    "hypotheses": "HYPOTHESES",
+    "strata": "STRATA",
+    "contrasts under Romano-Wolf": "JOINT_CONTRASTS",
+    "points in a grid": "GRID_POINTS",
+    "groups in an audit": "GROUPS",
+    "groups × bins or strata in an audit": "AUDIT_CELLS",
+    "scores × outcomes in the baseline metrics": "METRIC_ROWS",
+}
 
 
 def blocks(page):
@@ -25,7 +55,7 @@ def blocks(page):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[pytest.mark.bayes] * (page in ("bayes.md", "index.md")))
+        pytest.param(page, marks=MARKS.get(page, ()))
         for page in sorted(PAGES)
         if "python" in dict(blocks(page))
     ],
@@ -47,14 +77,32 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, c
     assert names["v"] is v
 
 
-def test_every_caution_scenario_limit_and_public_name_is_documented():
-    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("validity/**/*.py"))
+def test_every_caution_and_scenario_is_documented():
+    files = Path(v.__file__).parent.rglob("*.py")
+    source = "".join(path.read_text(encoding="utf-8") for path in files)
     raised = set(re.findall(r'Caution\(\s*"(\w+)"', source))
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", PAGES["reading.md"], re.MULTILINE))
     assert raised == set(re.findall(r"`(\w+)`", first_cells))
     assert all(f"`{name}`" in PAGES["scenarios.md"] for name in SCENARIOS.names())
-    most = {
-        f"{x:,}" for name, x in vars(limits).items() if name.isupper() and name != "FEWEST_ROWS"
+
+
+def test_every_limit_is_documented_beside_its_label():
+    rows = re.findall(r"^\| (.+) \| ([\d,]+) \|$", PAGES["limits.md"], re.MULTILINE)
+    documented = {
+        label: int(most.replace(",", "")) for labels, most in rows for label in labels.split("; ")
     }
-    assert most == set(re.findall(r"\| ([\d,]+) \|", PAGES["limits.md"]))
-    assert all(f"::: validity.{name}" in PAGES["api.md"] for name in v.__all__ if name[0] != "_")
+    enforced = {label: getattr(limits, name) for label, name in LIMITS.items()}
+    assert documented == enforced | {"folds from a scikit-learn splitter": 10 * limits.FOLDS}
+    assert {name for name in vars(limits) if name.isupper()} == {*LIMITS.values(), "FEWEST_ROWS"}
+    assert f"at least {limits.FEWEST_ROWS} rows" in PAGES["limits.md"]
+
+
+def test_every_public_name_has_its_own_entry_in_the_api_page():
+    entries = set(re.findall(r"^::: validity\.(\S+)$", PAGES["api.md"], re.MULTILINE))
+    public = set()
+    for name in v.__all__:
+        if inspect.ismodule(module := getattr(v, name)):
+            public |= {f"{name}.{member}" for member in module.__all__}
+        elif not name.startswith("_"):
+            public.add(name)
+    assert public - entries == set()

@@ -10,19 +10,31 @@ from tests.support import QUESTION, codes, rows, words
 from validity.studies.simulation.catalogue import resolve_scenario
 
 REPLICATES = 300
-HOLDS = 0.05 + 3 * (0.05 * 0.95 / REPLICATES) ** 0.5
+# Enough to tell a size of 8% from one of 5%.
+SIZE_REPLICATES = 2_000
+
+
+def highest_rate(replicates):
+    """Alpha, and three Monte Carlo errors."""
+    return 0.05 + 3 * (0.05 * 0.95 / replicates) ** 0.5
+
+
+def slow(*names):
+    return [pytest.param(name, marks=pytest.mark.slow) for name in names]
 
 
 def alike(rate, expected):
     return reference.p_value(rate, REPLICATES, expected) > 0.001
 
 
-@pytest.mark.parametrize("name", reference.PASS_RATES)
+@pytest.mark.parametrize(
+    "name", ["small_gap", *slow(*(name for name in reference.PASS_RATES if name != "small_gap"))]
+)
 def test_the_reference_table(name):
     methods = {"published": v.Published(999), "t": "t"}
     result = v.simulate(name, methods, scale=["loss", "skill"], replicates=REPLICATES)
     table = result.table[result.table["reason"] == ""]
-    np.testing.assert_allclose(table["truth"][1:], reference.TRUE_CONTRASTS[name], atol=0.001)
+    np.testing.assert_allclose(table["truth"][1:], reference.TRUE_CONTRASTS[name], atol=1e-5)
     assert all(map(alike, table["pass_rate"], reference.PASS_RATES[name][2_000]))
     assert (table["coverage"][1:] > 0.9).all()
     assert (result.caution_rates.query("code == 'calibration'")["share"] <= 0.05).all()
@@ -31,20 +43,33 @@ def test_the_reference_table(name):
 @pytest.mark.parametrize(
     "name",
     [
-        *("clustered_twins", "weighted_twins", "equal_brier", "partly_seen", "normal_twins"),
-        *("categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"),
+        "twins",
+        *slow("clustered_twins", "weighted_twins", "equal_brier", "partly_seen", "normal_twins"),
+        *slow("categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"),
     ],
 )
 def test_t_holds_alpha(name):
-    row = v.simulate(name, replicates=REPLICATES).table.iloc[0]
+    row = v.simulate(name, replicates=SIZE_REPLICATES).table.iloc[0]
     assert (row["null"], row["failed"]) == (True, 0)
-    assert row["clean_pass_rate" if name == "lognormal_twins" else "pass_rate"] <= HOLDS
+    rate = row["clean_pass_rate" if name == "lognormal_twins" else "pass_rate"]
+    assert rate <= highest_rate(SIZE_REPLICATES)
 
 
+@pytest.mark.slow
+def test_a_size_of_8_percent_would_be_caught():
+    highest = highest_rate(SIZE_REPLICATES)
+    assert stats.binom.sf(highest * SIZE_REPLICATES, SIZE_REPLICATES, 0.08) > 0.99
+    lax = v.simulate("twins", replicates=SIZE_REPLICATES, alpha=0.08)
+    assert lax.table["pass_rate"].item() > highest
+
+
+@pytest.mark.slow
 def test_the_bootstrap_holds_alpha_and_has_power():
-    table = v.simulate(["twins", "small_gap"], v.Bootstrap(99), replicates=REPLICATES).table
-    assert table["pass_rate"][0] <= HOLDS
-    assert alike(table["pass_rate"][1], 0.781)
+    null = v.simulate("twins", v.Bootstrap(99), replicates=SIZE_REPLICATES)
+    assert null.table["pass_rate"].item() <= highest_rate(SIZE_REPLICATES)
+    gap = v.simulate("small_gap", v.Bootstrap(99), replicates=REPLICATES)
+    _, t_power, _ = reference.PASS_RATES["small_gap"][2_000]
+    assert alike(gap.table["pass_rate"].item(), t_power)
 
 
 GROSS = (
@@ -57,11 +82,12 @@ GROSS = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GROSS)
 def test_a_null_fails_without_its_remedy(name):
     case = next(case for case in remedies.CASES if case.scenario == name)
     without, cured = remedies.rates(case, REPLICATES)
-    assert without > HOLDS >= cured
+    assert without > highest_rate(REPLICATES) >= cured
 
 
 def test_rounding_error_is_no_evidence():
@@ -71,8 +97,8 @@ def test_rounding_error_is_no_evidence():
 
 def test_a_users_truth_is_estimated_from_one_large_draw():
     known = resolve_scenario("small_gap")
-    own = v.Scenario("own", known.generate, permissible="proxy_1")
-    exact, estimated = v.simulate([known, own], n=100, replicates=2).table.itertuples()
+    unknown = v.Scenario("own", known.generate, permissible="proxy_1")
+    exact, estimated = v.simulate([known, unknown], n=100, replicates=2).table.itertuples()
     assert 0 < estimated.truth_error < 0.001
     assert estimated.truth == pytest.approx(exact.truth, abs=4 * estimated.truth_error)
 
@@ -99,6 +125,7 @@ def test_the_measures_are_those_of_the_replicates_and_failures_are_counted():
     assert result.failures["reason"].item() == "RuntimeError: the source is down"
 
 
+@pytest.mark.slow
 def test_a_planned_size_has_its_power_in_fresh_data():
     scenario = v.Scenario.logistic("gap", [(0.5, 0.6), (0.5, 1)])
     planned = v.power(scenario, target=0.8, replicates=REPLICATES)
