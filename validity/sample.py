@@ -144,7 +144,7 @@ def read_sample(
     cautions: list[Caution] = []
     if cluster is not None:
         clusters = (names := labels(table[cluster])).codes
-        cautions += names.missing_label_cautions(serious=False)
+        cautions += names.cautions(serious=False)
         gaps[cluster] = clusters == MISSING
     if isinstance(split, str):
         sides = read_binary(table, split)
@@ -161,7 +161,7 @@ def read_sample(
 def _grouping(table: Table, name: str, cautions: list[Caution]) -> Labels:
     """A column's labels, or the two sides of a rule. Any cautions about them are added."""
     if not isinstance(name, str) or positions(name, table.names):
-        cautions += (group := labels(table[name])).missing_label_cautions(serious=False)
+        cautions += (group := labels(table[name])).cautions(serious=False)
         return group
     cautions += (sides := read_binary(table, name)).cautions
     codes = sides.values.astype(np.intp)

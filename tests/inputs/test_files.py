@@ -9,6 +9,7 @@ import pytest
 from openpyxl import Workbook
 
 import validity as v
+from tests.inputs.support import read
 from validity import limits
 from validity.inputs.columns import numbers
 from validity.inputs.table import Table
@@ -35,11 +36,6 @@ FORMS = {
     "a true minus sign": CLEAN.replace("-", "−"),
     "no last line break": CLEAN.rstrip(),
 }
-
-
-def read(tmp_path, text, name="data.csv", **options):
-    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return v.read_table(tmp_path / name, **options)
 
 
 @pytest.mark.parametrize("form", FORMS)

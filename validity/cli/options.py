@@ -16,7 +16,9 @@ _OUTCOME = (
     "categorical(COL)"
 )
 
-File = Annotated[Path, Argument(help="A CSV, TSV, Excel, Parquet, Stata or SPSS file.")]
+File = Annotated[
+    Path, Argument(help="A CSV, TSV, Excel, Parquet, Feather, Stata, SPSS, SAS or R file.")
+]
 Score = Annotated[str, Option(help="The column that holds the score.")]
 Scores = Annotated[list[str], Option(help="A column of scores. Repeat it for several.")]
 Permissible = Annotated[
@@ -63,12 +65,26 @@ _method, _output, _running = _in("Method"), _in("Output"), _in("Running")
 
 @dataclass
 class Reading:
-    sheet: Annotated[str | None, _file("A workbook's sheet, by name or number.")] = None
-    encoding: Annotated[str | None, _file("A text file's encoding, if not UTF-8.")] = None
-    separator: Annotated[str | None, _file("One character, or 'tab'.")] = None
+    sheet: Annotated[str | None, _file("A sheet or an R data frame, by name or number.")] = None
+    encoding: Annotated[str | None, _file("The text's encoding, if not UTF-8.")] = None
+    separator: Annotated[str | None, _file("One character, 'tab' or 'space'.")] = None
     decimal: Annotated[str | None, _file("The decimal mark: '.' or ','.")] = None
     thousands: Annotated[str | None, _file("The mark between thousands.")] = None
     header_row: Annotated[int | None, _file("The header's row, counted from 1.")] = None
+    no_header: Annotated[bool | None, _file("Name the columns V1, V2...", "--no-header")] = None
+    row_names: Annotated[bool | None, _file("Whether rows start with an unnamed field.")] = None
+    skip_rows: Annotated[int | None, _file("Rows to skip below the header.")] = None
+    skip_footer: Annotated[int | None, _file("Rows to skip at the end.")] = None
+    quote: Annotated[str | None, _file("The quotation mark, or 'none'.")] = None
+    na_values: Annotated[
+        list[str] | None, _file("A value that is missing. Repeat it.", "--na-value")
+    ] = None
+    merged_cells: Annotated[str | None, _file("fill or empty.")] = None
+    number_labels: Annotated[
+        str | None, _file("labels or codes, where value labels are numbers.")
+    ] = None
+    raw_dates: Annotated[bool | None, _file("Keep dates as numbers.", "--raw-dates")] = None
+    file_format: Annotated[str | None, _file("The suffix to go by, such as xlsx.")] = None
 
     def arguments(self) -> dict[str, Any]:
         return given(**asdict(self))

@@ -1,160 +1,55 @@
 """A column as numbers, as a binary outcome or as labels. A missing value becomes NaN or −1."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from validity.errors import InputError, listing
-from validity.inputs.table import composed
-from validity.results.caution import Caution
-from validity.results.summary import counted
+from validity.inputs import numerals
+from validity.inputs.labelling import MISSING, Labels, labels
+from validity.inputs.numerals import MARKS, Marks, as_number
+from validity.inputs.spelling import NO_VALUE, plain, truth
+from validity.inputs.value_labels import coded, label_of_code, refuse_number_labels, shows_labels
 
-MISSING = -1
-# The key in a DataFrame's `attrs` of each labelled column's {label: number}.
-CODES = "value_codes"
-
-TRUTH = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), 1) | dict.fromkeys(
-    ("0", "0.0", "false", "f", "no", "n"), 0
-)
-# Beside numbers or yes and no, these can only mean "no value". Beside other text they are labels.
-NO_VALUE = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", ".")
-_NO_VALUE = frozenset(NO_VALUE)
+__all__ = ["MISSING", "Labels", "binary", "labels", "levels", "numbers"]
 
 
-@dataclass(frozen=True)
-class Labels:
-    """A column of labels: `codes[i]` is row i's position in `values`, or −1 where it is missing."""
-
-    name: str
-    codes: np.ndarray
-    values: list[Any]
-
-    def of_rows(self, rows: np.ndarray) -> "Labels":
-        """The labels of some complete rows, without the values that none of them has."""
-        codes = self.codes[rows]
-        used = np.bincount(codes, minlength=len(self.values)) > 0
-        values = [value for value, is_used in zip(self.values, used, strict=True) if is_used]
-        return Labels(self.name, (np.cumsum(used) - 1)[codes], values)
-
-    def members(self) -> list[np.ndarray]:
-        """The positions of each value's rows."""
-        counts = np.bincount(self.codes, minlength=len(self.values))
-        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(counts)[:-1])
-
-    def find(self, wanted: Any) -> int:
-        """The code of a value, which may have been typed as text."""
-        text = composed(str(wanted).strip())
-        tests = (
-            lambda value: str(value) == text,
-            lambda value: not isinstance(value, str) and value in (as_number(text), truth(text)),
-            lambda value: str(value).casefold() == text.casefold(),
-        )
-        for test in tests:
-            if found := [code for code, value in enumerate(self.values) if test(value)]:
-                self._refuse_spellings(found[0])
-                return found[0]
-        raise InputError(
-            f"The column {self.name!r} never takes the value {wanted!r}. "
-            + (f"It takes: {listing(self.values, 20)}." if self.values else "It is empty.")
-        )
-
-    def _refuse_spellings(self, code: int) -> None:
-        folded = str(self.values[code]).casefold()
-        spellings = [value for value in self.values if str(value).casefold() == folded]
-        if len(spellings) > 1:
-            raise InputError(
-                f"The column {self.name!r} has values that differ only in letter case: "
-                f"{listing(spellings)}. Spell them alike, or rename one if they are distinct."
-            )
-
-    def missing_label_cautions(
-        self, named: Collection[int] = (), serious: bool = True
-    ) -> tuple[Caution, ...]:
-        """A caution for each label, other than those `named`, that may stand for no value."""
-        return tuple(
-            Caution(
-                "na_label",
-                f"The column {self.name!r} has {value!r} in "
-                f"{counted(int(np.count_nonzero(self.codes == code)), 'row')}, which was taken as "
-                "a label like any other. If it means a missing value, leave those cells empty. If "
-                "it is a real category, spell it another way.",
-                serious,
-            )
-            for code, value in enumerate(self.values)
-            if value in _NO_VALUE and code not in named
-        )
-
-    def distinct(self) -> "Labels":
-        """These labels, after checking that no value is spelt in two ways."""
-        repeated = pd.Index([str(value).casefold() for value in self.values]).duplicated()
-        if repeated.any():
-            self._refuse_spellings(int(repeated.argmax()))
-        return self
+def levels(column: pd.Series) -> list[Any]:
+    """An ordered categorical's labels, lowest first. Any other column has none."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.ArrowDtype) and getattr(dtype.pyarrow_dtype, "ordered", False):
+        return column.array.__arrow_array__().combine_chunks().dictionary.to_pylist()
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        return dtype.categories.tolist()
+    return []
 
 
-def truth(value: Any) -> int | None:
-    return TRUTH.get(str(value).strip().casefold())
+def positions_in_order(column: pd.Series) -> np.ndarray:
+    """Each row's position among an ordered categorical's labels, from 0."""
+    order = levels(column)
+    places = [np.nan if level in NO_VALUE else i for i, level in enumerate(order)]
+    codes = pd.Categorical(column, order).codes
+    return np.array([*places, np.nan], dtype=np.float64)[codes]
 
 
-def as_number(value: Any) -> float | None:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return None
-
-
-def labels(column: pd.Series) -> Labels:
-    """The column's sorted values. Spaces around text are ignored, and empty text is missing."""
-    try:
-        codes, found = pd.factorize(column, sort=True)
-    except TypeError as error:
-        raise InputError(
-            f"The column {column.name!r} must hold one kind of plain value: {error}."
-        ) from error
-    values = [_plain_label(value) for value in found.tolist()]
-    if not _NO_VALUE.isdisjoint(values) and _are_numbers_or_truths(set(values) - _NO_VALUE):
-        values = [None if value in _NO_VALUE else value for value in values]
-    recode, tidy = pd.factorize(np.array(values, dtype=object))
-    return Labels(str(column.name), np.append(recode, MISSING)[codes], list(tidy))
-
-
-def _are_numbers_or_truths(values: set[Any]) -> bool:
-    values.discard(None)
-    return bool(values) and all(as_number(x) is not None or truth(x) is not None for x in values)
-
-
-def _plain_label(value: Any) -> Any:
-    if isinstance(value, float):
-        return int(value) if value.is_integer() else value
-    return value if isinstance(value, int) else composed(str(value).strip()) or None
-
-
-def coded(column: pd.Series) -> pd.Series:
-    """The numbers behind a Stata or SPSS file's value labels, or else the column itself."""
-    codes = column.attrs.get(CODES, {}).get(column.name)
-    if codes is None or column.dtype != "category" or set(column.cat.categories) - set(codes):
-        return column
-    return column.map(codes).astype(np.float64)
+def is_read_by_position(column: pd.Series) -> bool:
+    words = (x for x in levels(column) if x not in NO_VALUE and not numerals.numeral(plain(str(x))))
+    return not shows_labels(column) and any(True for _ in words)
 
 
 def numbers(column: pd.Series) -> np.ndarray:
     """The column as float64, with NaN where it is missing. The array may be the user's own."""
+    shown = [label for label in label_of_code(column).values() if label not in NO_VALUE]
+    if sum(as_number(label) is not None for label in shown) > len(shown) / 2:
+        refuse_number_labels(column)
     column = coded(column)
     if column.dtype.kind in "biuf":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif is_read_by_position(column):
+        values = positions_in_order(column)
     else:
-        found = labels(column)
-        parsed = [np.nan if value in NO_VALUE else as_number(value) for value in found.values]
-        if bad := [value for value, x in zip(found.values, parsed, strict=True) if x is None]:
-            row = int(np.argmax(found.codes == found.values.index(bad[0]))) + 1
-            raise InputError(
-                f"The column {column.name!r} must hold numbers, but data row {row:,} has "
-                f"{bad[0]!r}. {_remedy(str(bad[0]))}"
-            )
-        values = np.array([*parsed, np.nan], dtype=np.float64)[found.codes]
+        values = _written_numbers(labels(column), Marks(**column.attrs.get(MARKS, {})))
     if infinite := int(np.isinf(values).sum()):
         raise InputError(
             f"The column {column.name!r} is infinite in {infinite:,} of its rows. "
@@ -163,33 +58,81 @@ def numbers(column: pd.Series) -> np.ndarray:
     return values
 
 
-def _remedy(text: str) -> str:
-    if as_number(text.replace(",", "")) is not None:
-        return (
-            "If the comma is a decimal mark, read the file with --decimal ','. If it separates "
-            "thousands, use --thousands ','."
+def _written_numbers(column: Labels, marks: Marks) -> np.ndarray:
+    parsed = {i: as_number(x) for i, x in enumerate(column.values) if x not in NO_VALUE}
+    if None in parsed.values():
+        parsed = _signed_numbers(column, list(parsed), marks)
+    values = np.full(len(column.values) + 1, np.nan)
+    values[list(parsed)] = list(parsed.values())
+    return values[column.codes]
+
+
+def _signed_numbers(column: Labels, codes: list[int], marks: Marks) -> dict[int, Any]:
+    import pyarrow as pa
+
+    written = {code: numerals.numeral(str(column.values[code])) for code in codes}
+    parts = [numeral for numeral in written.values() if numeral is not None]
+    if words := [code for code, numeral in written.items() if numeral is None]:
+        remedy = "Correct such values. If they are missing, leave them empty or use --na-value."
+        if not parts:
+            remedy = "If its labels have an order, make it an ordered categorical."
+        raise _not_a_number(column, words, remedy)
+    units = {numeral.unit for numeral in parts}
+    if len(units - {""}) > 1 or {"%", ""} <= units:
+        examples = {n.unit: column.values[code] for code, n in zip(codes, parts, strict=True)}
+        raise InputError(
+            f"The column {column.name!r} has numbers in different units, such as "
+            f"{listing(examples.values())}. Write them all in one."
         )
-    if as_number("".join(text.replace(",", ".").split())) is not None:
-        return "If the space separates thousands, read the file with --thousands ' '."
-    return "Correct such values, or leave them empty if they are missing."
+    digits = pa.array([numeral.digits for numeral in parts])
+    is_money = bool(units - {"", "%"})
+    if is_money and marks == Marks() and numerals.could_be_thousands(digits, "."):
+        raise numerals.doubtful_point(column.name)
+    pointed = numerals.with_points(column.name, digits, marks).to_pylist()
+    unit = max(units)
+    parsed = {c: numerals.value_of(text, unit) for c, text in zip(codes, pointed, strict=True)}
+    if unread := [i for i, code in enumerate(codes) if parsed[code] is None]:
+        remedy = numerals.marks_remedy(max((parts[i].digits for i in unread), key=len))
+        raise _not_a_number(column, [codes[i] for i in unread], remedy)
+    return parsed
+
+
+def _not_a_number(column: Labels, codes: list[int], remedy: str) -> InputError:
+    rows = np.flatnonzero(np.isin(column.codes, codes))
+    share = f" It is one of {len(rows):,} such rows." if len(rows) > 1 else ""
+    return InputError(
+        f"The column {column.name!r} must hold numbers, but data row {rows[0] + 1:,} has "
+        f"{column.values[column.codes[rows[0]]]!r}.{share} {remedy}"
+    )
 
 
 def binary(column: pd.Series) -> np.ndarray:
     """The column as 0 and 1, from booleans, 0/1, or text such as yes/no and TRUE/FALSE."""
+    by_code = label_of_code(column)
+    if all(code in (0, 1) and truth(label) is not None for code, label in by_code.items()):
+        refuse_number_labels(column)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         values = column.to_numpy()
         ones = values == 1
         if (ones | (values == 0)).all():
             return ones.view(np.int8)
-    found = labels(column)
-    truths = [MISSING if value in NO_VALUE else truth(value) for value in found.values]
+    classes = labels(column)
+    truths = [MISSING if value in NO_VALUE else truth(value) for value in classes.values]
     if None in truths:
-        if (codes := coded(column)) is not column and codes.dropna().isin([0, 1]).all():
-            return binary(codes)
-        many_numbers = len(truths) > 2 and not any(isinstance(v, str) for v in found.values)
-        test = "> median" if many_numbers else f"== {found.values[-1]}"
+        if shows_labels(column) and set(by_code) <= {0, 1}:
+            return binary(coded(column))
         raise InputError(
-            f"The column {column.name!r} is not binary: it takes {listing(found.values)}. "
-            f'Code it as 0 and 1, or give a rule such as "{column.name} {test}".'
+            f"The column {column.name!r} is not binary: it takes {classes.listed()}. "
+            f"Code it as 0 and 1, or {_rule_to_suggest(classes)}."
         )
-    return np.array([*truths, MISSING], dtype=np.int8)[found.codes]
+    return np.array([*truths, MISSING], dtype=np.int8)[classes.codes]
+
+
+def _rule_to_suggest(classes: Labels) -> str:
+    """Never one label, since nothing says which of them is the event."""
+    name, values = classes.name, classes.values
+    if len(values) == 2:
+        return f'name the event with a rule: "{name} == {values[0]}" or "{name} == {values[1]}"'
+    if not any(isinstance(value, str) for value in values):
+        return f'give a rule such as "{name} > median"'
+    return f'name the event with a rule: "{name} == LABEL" or "{name} in LABEL, LABEL"'

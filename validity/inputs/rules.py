@@ -5,26 +5,32 @@ import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from validity.errors import InputError, unknown
+from validity.errors import InputError, listing, unknown
+from validity.inputs import numerals
 from validity.inputs.columns import (
     MISSING,
-    NO_VALUE,
-    as_number,
+    Labels,
     binary,
-    coded,
+    is_read_by_position,
     labels,
+    levels,
     numbers,
-    truth,
+    positions_in_order,
 )
+from validity.inputs.numerals import as_number
+from validity.inputs.spelling import NO_VALUE, folded, plain, truth
 from validity.inputs.table import Table, positions
+from validity.inputs.value_labels import label_of_code, refuse_number_labels
 from validity.results.caution import Caution
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATOR = re.compile(r"<=|>=|==|!=|<|>|=|(?<=\s)(?:not\s+)?in(?=[\s(\[])")
+_QUOTES = ("''", '""', "``", "“”", "‘’")
 _LONGEST_RULE = 2_000
 
 
@@ -44,13 +50,13 @@ def parse(text: str, names: Sequence[str]) -> Rule:
     if len(text) > _LONGEST_RULE:
         raise InputError(f"A rule may have {_LONGEST_RULE:,} characters, not {len(text):,}.")
     splits = list(_OPERATOR.finditer(text))
-    for found in reversed(splits):
-        column = _unquoted(text[: found.start()])
+    for sign in reversed(splits):
+        column = _unquoted(text[: sign.start()])
         if positions(column, names):
-            operand = text[found.end() :].strip()
+            operand = text[sign.end() :].strip()
             if not operand:
-                raise InputError(f"The rule {text!r} needs a value after {found.group()!r}.")
-            return Rule(column, " ".join(found.group().split()), operand)
+                raise InputError(f"The rule {text!r} needs a value after {sign.group()!r}.")
+            return Rule(column, " ".join(sign.group().split()), operand)
     raise unknown("column", _unquoted(text[: splits[0].start()]) if splits else text, names)
 
 
@@ -63,52 +69,80 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
         values, cut = _ordered(column, _unquoted(rule.operand))
         holds, missing = _ORDER[rule.operator](values, cut), np.isnan(values)
         return np.where(missing, np.int8(MISSING), holds), cut, ()
-    found = labels(column)
     wanted = _items(rule.operand) if rule.operator.endswith("in") else [_unquoted(rule.operand)]
-    if coded(column) is not column and all(as_number(value) is not None for value in wanted):
-        found = labels(column := coded(column))
-    present = [value for value in found.values if value not in NO_VALUE]
-    missing = found.codes == MISSING
+    by_code = bool(label_of_code(column)) and any(as_number(x) is not None for x in wanted)
+    classes = labels(column, keep_no_value=by_code)
     doubts: tuple[Caution, ...] = ()
-    if all(truth(value) is not None for value in [*present, *wanted]):
-        # Yes, TRUE and 1 are one value, whichever of them the rule and the file each use.
+    if not by_code and _are_truths(classes, wanted):
         codes = binary(column)
-        missing = codes == MISSING
         holds = np.isin(codes, np.array([truth(value) for value in wanted]))
     else:
-        named = [found.find(value) for value in wanted]
-        holds, doubts = np.isin(found.codes, named), found.missing_label_cautions(named)
+        codes = classes.codes
+        named = [code for value in wanted for code in classes.find_all(value)]
+        holds, doubts = np.isin(codes, named), classes.cautions(named)
     holds ^= rule.operator in ("!=", "not in")
-    return np.where(missing, np.int8(MISSING), holds), None, doubts
+    return np.where(codes == MISSING, np.int8(MISSING), holds), None, doubts
+
+
+def _are_truths(classes: Labels, wanted: list[str]) -> bool:
+    """Yes, TRUE and 1 are one value, whichever of them the rule and the file each use."""
+    present = (value for value in classes.values if value not in NO_VALUE)
+    hides_labels = any(isinstance(alias, str) for alias in classes.aliases.values())
+    return not hides_labels and all(truth(x) is not None for x in chain(wanted, present))
 
 
 def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
-    dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and operand in dtype.categories:
-        codes = column.cat.codes.to_numpy()
-        return np.where(codes == MISSING, np.nan, codes), float(
-            list(dtype.categories).index(operand)
-        )
+    order = [
+        level if isinstance(level, int | float) else plain(str(level)) for level in levels(column)
+    ]
+    if plain(operand) in order:
+        _refuse_a_code(column, operand)
+        return positions_in_order(column), float(order.index(plain(operand)))
     values = numbers(column)
-    present = values[~np.isnan(values)]
     if operand.casefold() in ("median", "mean"):
+        present = values[~np.isnan(values)]
         if not present.size:
             raise InputError(f"The column {column.name!r} is empty, so it has no {operand}.")
         return values, float(
             np.mean(present) if operand.casefold() == "mean" else np.median(present)
         )
-    cut = as_number(operand)
-    if cut is None or not np.isfinite(cut):
+    if is_read_by_position(column):
+        raise InputError(
+            f"The rule on {column.name!r} compares it with {operand!r}. Give one of its labels: "
+            f"{listing(order)}."
+        )
+    written = numerals.numeral(operand)
+    cut = None if written is None else numerals.value_of(*written)
+    if cut is not None and np.isfinite(cut):
+        return values, as_stored(cut, column)
+    codes = [c for c, label in label_of_code(column).items() if folded(label) == folded(operand)]
+    if len(codes) != 1 or isinstance(codes[0], str):
         raise InputError(
             f"The rule on {column.name!r} compares it with {operand!r}. Give one number with a "
             'decimal point, "median" or "mean". For a compound condition, make a column of it.'
         )
-    return values, as_stored(cut, column)
+    return values, float(codes[0])
+
+
+def _refuse_a_code(column: pd.Series, label: str) -> None:
+    """Refuse a label as a cut if it could also be a cut among the codes."""
+    codes, number = label_of_code(column), as_number(label)
+    if codes and number is not None:
+        shown = [x for x in map(as_number, codes.values()) if x is not None]
+        if min(codes) <= number <= max(codes) or shown != sorted(shown):
+            refuse_number_labels(column)
 
 
 def as_stored(cut: float, column: pd.Series) -> float:
     """A typed number at the column's precision: as float32, 0.1 would otherwise exceed 0.1."""
-    single = str(column.dtype).casefold() in ("float32", "float[pyarrow]")
+    refuse_number_labels(column)
+    if is_read_by_position(column) and any(as_number(x) is not None for x in levels(column)):
+        raise InputError(
+            f"For the column {column.name!r}, {cut:g} could be a label or a position among "
+            f"{listing(levels(column))}. Give the column numbers alone."
+        )
+    dtype = column.cat.categories.dtype if column.dtype == "category" else column.dtype
+    single = str(dtype).casefold() in ("float32", "float[pyarrow]")
     return float(np.float32(cut)) if single and abs(cut) < 1e38 else cut
 
 
@@ -124,4 +158,4 @@ def _items(operand: str) -> list[str]:
 
 def _unquoted(text: str) -> str:
     text = text.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"`" else text
+    return text[1:-1] if len(text) > 1 and text[0] + text[-1] in _QUOTES else text

@@ -1,6 +1,5 @@
 """Finding columns by name in a DataFrame, a mapping of arrays, or an Arrow or Polars table."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,15 +8,12 @@ import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, listing, unknown
-
-
-def composed(text: str) -> str:
-    """Text in which "ü" is one character, however it was typed."""
-    return unicodedata.normalize("NFC", text)
+from validity.inputs.arrow import EXACT_FLOATS, from_arrow, from_polars
+from validity.inputs.spelling import plain
 
 
 def _loose(name: str) -> str:
-    return " ".join(composed(name).split()).casefold()
+    return plain(name).casefold()
 
 
 def positions(name: str, names: Sequence[str]) -> list[int]:
@@ -53,12 +49,12 @@ def not_a_column(names: Any) -> Any:
 
 def distinct_list(values: Any, what: str) -> list[Any]:
     """One value or several, with at least one and none repeated."""
-    found = as_list(values)
-    if not found:
+    listed = as_list(values)
+    if not listed:
         raise InputError(f"`{what}` is empty. Give at least one.")
-    if len(set(map(str, found))) < len(found):
-        raise InputError(f"`{what}` has a value twice: {listing(found)}. Give each once.")
-    return found
+    if len(set(map(str, listed))) < len(listed):
+        raise InputError(f"`{what}` has a value twice: {listing(listed)}. Give each once.")
+    return listed
 
 
 class Table:
@@ -68,18 +64,21 @@ class Table:
         if isinstance(data, Mapping):
             columns, self.index = list(data.values()), _shared_index(data)
             self.names = [str(name) for name in data]
-            self._at = lambda i: pd.Series(columns[i], self.index, name=self.names[i], copy=False)
+            self._at = lambda i: _series(columns[i], self.index)
         elif isinstance(data, pd.DataFrame):
             self.names = [str(name) for name in data.columns]
             self.index = data.index
             self._at = lambda i: data.iloc[:, i]
+        elif hasattr(data, "get_columns") and hasattr(data, "height"):
+            self.names, self.index = list(data.columns), pd.RangeIndex(data.height)
+            self._at = lambda i: from_polars(data.to_series(i))
         elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
             import pyarrow
 
             arrow = pyarrow.table(data)
             self.names = list(arrow.column_names)
             self.index = pd.RangeIndex(arrow.num_rows)
-            self._at = lambda i: arrow.column(i).to_pandas()
+            self._at = lambda i: from_arrow(arrow.column(i))
         else:
             raise InputError(
                 f"The data must be a DataFrame, a mapping of arrays, or a Polars or Arrow table, "
@@ -99,17 +98,17 @@ class Table:
                 f"Expected the name of a column, not {type(name).__name__}. "
                 "Put the values in the data, and pass that column's name."
             )
-        found = positions(str(name), self.names)
-        if not found:
+        places = positions(str(name), self.names)
+        if not places:
             raise unknown("column", name, self.names)
-        first, *copies = map(self._column, found)
+        first, *copies = map(self._column, places)
         if not all(first.equals(copy) for copy in copies):
             raise InputError(
-                f"The column {name!r} stands {len(found)} times in the data "
-                f"({listing(self.names[i] for i in found)}), and the copies differ. Rename one."
+                f"The column {name!r} stands {len(places)} times in the data "
+                f"({listing(self.names[i] for i in places)}), and the copies differ. Rename one."
             )
-        own_name = self.names[found[0]]
-        return first if first.name == own_name else first.rename(own_name)
+        spelt = self.names[places[0]]
+        return first if first.name == spelt else first.rename(spelt)
 
     def only(self, names: Iterable[str]) -> pd.DataFrame:
         """The columns that these names can refer to, without the index, to send to workers."""
@@ -122,6 +121,14 @@ class Table:
 
 def as_table(data: Any) -> Table:
     return data if isinstance(data, Table) else Table(data)
+
+
+def _series(values: Any, index: pd.Index) -> pd.Series:
+    column = pd.Series(values, index, copy=False)
+    # Beside None, pandas makes floats of a list's whole numbers, and long identifiers merge.
+    if isinstance(values, list | tuple) and column.dtype.kind == "f":
+        return pd.Series(values, index, object) if column.abs().max() > EXACT_FLOATS else column
+    return column
 
 
 def _shared_index(data: Mapping[Any, Any]) -> pd.Index:

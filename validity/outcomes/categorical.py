@@ -40,7 +40,7 @@ class Categorical(Kind):
             str(self),
             classes.distinct().codes.astype(np.int8),
             classes.name,
-            cautions=classes.missing_label_cautions(),
+            cautions=classes.cautions(),
             classes=tuple(classes.values),
         )
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from validity import limits
-from validity.inputs.columns import NO_VALUE
 from validity.inputs.files.cells import PROBE
 from validity.inputs.files.text import Bytes, end_of
+from validity.inputs.spelling import NO_VALUE
 
 _BLOCK = 1 << 22
 
@@ -20,13 +19,16 @@ _BLOCK = 1 << 22
 class Body:
     data: Bytes
     start: int
+    end: int
     separator: str
+    quote: str | None
     width: int
     chosen: list[int]
+    newlines: bool = False  # Whether a value may have line breaks in it.
 
     @property
     def text(self) -> memoryview:
-        return memoryview(self.data)[self.start :]
+        return memoryview(self.data)[self.start : self.end]
 
     @cached_property
     def lines(self) -> int:
@@ -36,13 +38,10 @@ class Body:
 
     @cached_property
     def quoted(self) -> bool:
-        return self._has('"')
+        return self.quote is not None and self._has(self.quote)
 
     def _has(self, text: str) -> bool:
-        return self.data.find(text.encode(), self.start) >= 0
-
-    def check_length(self) -> None:
-        limits.at_most(limits.ROWS, self.lines, "lines", "Analyse a random sample of them.")
+        return self.data.find(text.encode(), self.start, self.end) >= 0
 
     def columns_if_even(self, kinds: Callable[[list[Any]], list[Any]]) -> list[Any] | None:
         """The columns, if each line is one row of the header's width, and none may be blank.
@@ -50,11 +49,11 @@ class Body:
         `kinds` gives their types from their first cells. If a later cell differs, all are text.
         """
         # Arrow reads a quote after a space as text, and lets an unclosed one swallow lines.
-        if self.quoted and (
-            _count(self.text, '"') % 2 or (self._has(" ") and self._has(f'{self.separator} "'))
-        ):
-            return None
-        first = replace(self, data=self.data[: end_of(PROBE, self.data, self.start)])
+        if self.quote is not None and self.quoted:
+            spaced = self._has(" ") and self._has(f"{self.separator} {self.quote}")
+            if spaced or _count(self.text, self.quote) % 2:
+                return None
+        first = replace(self, end=min(self.end, end_of(PROBE, self.data, self.start)))
         columns = None
         with suppress(ValueError):
             columns = self.columns(kinds(first.columns()))
@@ -64,8 +63,8 @@ class Body:
             return None
         return None if _has_blank_row(columns) else columns
 
-    def columns(self, kinds: list[Any] | None = None, newlines: bool = False) -> list[Any]:
-        """The chosen columns, as text or as these types. `newlines` allows them inside a value."""
+    def columns(self, kinds: list[Any] | None = None) -> list[Any]:
+        """The chosen columns, as text or as these types."""
         import pyarrow as pa
         from pyarrow import csv
 
@@ -76,10 +75,12 @@ class Body:
             csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=_BLOCK),
             csv.ParseOptions(
                 delimiter=self.separator,
-                quote_char=self.quoted and '"',
-                newlines_in_values=newlines,
+                quote_char=self.quoted and self.quote,
+                newlines_in_values=self.newlines,
             ),
-            csv.ConvertOptions(column_types=types, include_columns=wanted, null_values=NO_VALUE),
+            csv.ConvertOptions(
+                column_types=types, include_columns=wanted, null_values=sorted(NO_VALUE)
+            ),
         ).columns
 
 
@@ -94,9 +95,9 @@ def _has_blank_row(columns: list[Any]) -> bool:
     import pyarrow.compute as pc
 
     def blank_in(rows: Any, column: Any) -> Any:
-        found = column if rows is None else column.take(rows)
-        is_text = pa.types.is_large_string(found.type)
-        blank = pc.equal(pc.utf8_trim_whitespace(found), "") if is_text else found.is_null()
+        cells = column if rows is None else column.take(rows)
+        is_text = pa.types.is_large_string(cells.type)
+        blank = pc.equal(pc.utf8_trim_whitespace(cells), "") if is_text else cells.is_null()
         places = pc.indices_nonzero(blank.combine_chunks())
         return places if rows is None else rows.take(places)
 

@@ -1,104 +1,147 @@
 """Columns of text as numbers, where they can be read in only one way."""
 
-import re
+from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from validity.errors import InputError
-from validity.inputs.columns import NO_VALUE
+from validity.inputs import arrow
+from validity.inputs.files.layout import Layout
 from validity.inputs.files.request import Request
+from validity.inputs.numerals import (
+    MARKS,
+    Marks,
+    all_match,
+    could_be_thousands,
+    doubtful_point,
+    with_points,
+)
+from validity.inputs.spelling import MARKER, MARKER_BYTES, NO_VALUE
 
 PROBE = 1_000
-_DECIMAL_COMMA = r"^\s*[+-]?\d+,(\d{1,2}|\d{4,})\s*$"
-# As numbers, 007 and 7 would be one id, and so would two ids with 16 digits or more.
-_ID = r"^(0[0-9xX]\w*|\d{16,})$"
+_COMMA_DECIMALS = r"^\W*(\d+,(\d{1,2}|\d{4,})|0,\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,})\W*$"
+_OTHER_MARKS = r"^\d+,\d{1,2},\d|^\d{1,3}\.\d{1,2}\.\d"  # A list of choices, or an address.
+# As numbers, 007 and 7 would be one identifier, and so would two with 16 digits or more.
+_ID = r"^(0[0-9xX]\w*|-?\d{16,})$"
+# Codes such as 1.1 and 1.10, or 1E2 and 10E1, are identifiers if two of them are one number.
+_CODE = r"^(0*[1-9]\d*\.\d+|\d+[eE]\d+)$"
+_MEASURE = r"^-|^0\.|\.\d{7}"
 
 
 def frame(
-    names: list[str], columns: list[Any], request: Request, continental: bool
+    layout: Layout, columns: list[Any], request: Request, may_group: Callable[[int], bool]
 ) -> pd.DataFrame:
-    """A table from Arrow columns. `continental` says that a point may mark thousands."""
-    import pyarrow as pa
-
-    continental = continental or _has_decimal_commas(columns)
-    typed = [_typed(n, c, request, continental) for n, c in zip(names, columns, strict=True)]
-    kept = [i for i, name in enumerate(names) if name or typed[i].null_count < len(typed[i])]
-    table = pa.table({str(i): typed[i] for i in kept}).to_pandas()
-    return table.set_axis([names[i] or f"Unnamed: {i}" for i in kept], axis=1)
-
-
-def kinds(probe: list[Any], request: Request, continental: bool) -> list[Any]:
-    """The type to parse each column as: a number's, only if its first cells leave no doubt."""
-    if continental or not request.plain_numbers or _has_decimal_commas(probe):
-        return [cells.type for cells in probe]
-    found = (_cast(cells) if len(cells) == PROBE else None for cells in probe)
-    return [(c if n is None else n).type for c, n in zip(probe, found, strict=True)]
+    """A table from Arrow columns. `may_group` says whether a column's points may mark thousands."""
+    names, kept = [], []
+    for i, (place, cells) in enumerate(zip(layout.chosen, columns, strict=True)):
+        name = layout.names[place]
+        typed, doubtful = _typed(name, cells, request)
+        if doubtful and may_group(i):
+            raise doubtful_point(name)
+        if name or typed.null_count < len(typed):
+            names.append(name or f"Unnamed: {i}")
+            kept.append(typed)
+    table = arrow.frame(names, kept)
+    if request.marks != Marks():  # For the numbers that stay text, since they have signs.
+        table.attrs = {MARKS: asdict(request.marks)}
+    return table
 
 
-def _has_decimal_commas(columns: list[Any]) -> bool:
-    import pyarrow as pa
+def kinds(probe: list[Any], request: Request) -> list[Any]:
+    """The type to parse each column as: a number's, only if its spelling cannot matter."""
     import pyarrow.compute as pc
 
-    texts = (cells[:PROBE] for cells in columns if pa.types.is_large_string(cells.type))
-    return any(pc.any(pc.match_substring_regex(t, _DECIMAL_COMMA)).as_py() for t in texts)
+    def kind(cells: Any) -> Any:
+        present = _without(cells, NO_VALUE)
+        numbers = _cast(present) if len(cells) == PROBE and request.marks.are_plain else None
+        if numbers is None or could_be_thousands(present, "."):
+            return cells.type
+        measured = pc.any(pc.match_substring_regex(present, _MEASURE)).as_py()
+        if numbers.type == "double":
+            return numbers.type if measured else cells.type
+        return numbers.type if all_match(present, "^[01]$") else cells.type
+
+    return [kind(cells) for cells in probe]
 
 
-def _typed(name: str, cells: Any, request: Request, continental: bool) -> Any:
+def has_decimal_commas(cells: Any) -> bool:
+    """Whether a column of text shows that its file's points mark thousands."""
+    import pyarrow.compute as pc
+
+    def has(pattern: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+    return has(_COMMA_DECIMALS) and not has(_OTHER_MARKS)
+
+
+def _typed(name: str, cells: Any, request: Request) -> tuple[Any, bool]:
+    """The column as numbers or as text, and whether its points could also mark thousands."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     if not pa.types.is_large_string(cells.type):
-        return cells
-    plain = request.plain_numbers
-    numbers = _cast(cells) if plain else None
-    if numbers is None and _may_have_spaces(cells):
-        cells = pc.utf8_trim_whitespace(cells)
-    if numbers is None and not _has_words(cells[:PROBE]):
-        present = pc.if_else(pc.is_in(cells, pa.array(NO_VALUE)), None, cells)
-        if present.null_count < len(present):
-            present = pc.replace_substring(present, "−", "-")
-            numbers = _cast(present) if plain else None
-            numbers = _cast(_with_points(name, present, request)) if numbers is None else numbers
+        return cells, False
+    marks = request.marks
+    numbers = _cast(cells) if marks.are_plain else None
     if numbers is None:
-        empty = pc.equal(pc.binary_length(cells), 0)
-        return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
-    if continental and plain and request.decimal is None and _could_be_thousands(cells, "."):
-        raise InputError(
-            f"In the column {name!r}, a point could mark decimals or thousands. Settle it with "
-            "--decimal '.' or --thousands '.'."
-        )
-    return numbers
+        cells = _tidied(cells, request.na_values)
+        if _has_words(cells[:PROBE]):
+            return cells, False
+        present = _without(cells, NO_VALUE)
+        if present.null_count == len(present):
+            return cells, False
+        present = pc.replace_substring(present, "−", "-")
+        numbers = _cast(present) if marks.are_plain else None
+        if numbers is None:
+            pointed = with_points(name, present, marks)
+            numbers = _cast(pointed)
+            return cells if numbers is None or _are_ids(pointed) else numbers, False
+        cells = present
+    doubtful = numbers.type == "double" and marks == Marks() and could_be_thousands(cells, ".")
+    return cells if _are_codes(cells, numbers) else numbers, doubtful
 
 
-def _may_have_spaces(cells: Any) -> bool:
-    """Far quicker than trimming. As signed bytes, spaces and all that is not ASCII are under 33."""
-    texts = (chunk.buffers()[2] or b"" for chunk in cells.chunks)
-    return any(np.frombuffer(text, np.int8).min(initial=33) < 33 for text in texts)
+def _without(cells: Any, values: Any) -> Any:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    return pc.if_else(pc.is_in(cells, pa.array(list(values), cells.type)), None, cells)
+
+
+def _tidied(cells: Any, na_values: list[str]) -> Any:
+    """Without spaces around the text, and null where it is empty or marks an error."""
+    import pyarrow.compute as pc
+
+    # Looking at the bytes is far quicker. Signed, spaces and all that is not ASCII are under 33.
+    blocks = [bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks]
+    if any(np.frombuffer(block, np.int8).min(initial=33) < 33 for block in blocks):
+        cells = pc.utf8_trim_whitespace(cells)
+    if any(sign in block for block in blocks for sign in MARKER_BYTES):
+        cells = pc.if_else(pc.match_substring_regex(cells, MARKER), None, cells)
+    if na_values or pc.min(pc.binary_length(cells)).as_py() == 0:
+        cells = _without(cells, ["", *na_values])
+    return cells
 
 
 def _has_words(cells: Any) -> bool:
     """Whether some cell is no number, however it were marked."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    present = cells.filter(pc.invert(pc.is_in(cells, pa.array(NO_VALUE))))
-    return len(present) > 0 and not _all_match(present, r"(?i)\d|inf|nan")
+    present = _without(cells, NO_VALUE).drop_null()
+    return len(present) > 0 and not all_match(present, r"(?i)\d|inf|nan")
 
 
 def _cast(cells: Any) -> Any:
-    """The cells as whole numbers or as floats, or `None` if they are text or ids."""
+    """The cells as whole numbers or as floats, or `None` if they are text."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     # A cast that fails is slow, so the first few cells are tried first.
-    probe = cells.drop_null()[:PROBE]
+    probe = cells[:PROBE]
     if _has_words(probe):
         return None
-    if pc.any(pc.match_substring_regex(probe, _ID)).as_py() and _all_match(probe, r"^\w+$"):
-        return None
-    for kind in (pa.int64(), pa.float64()):
+    is_pointed = pc.any(pc.match_substring(probe, ".")).as_py()
+    for kind in [pa.float64()] if is_pointed else [pa.int64(), pa.float64()]:
         try:
             probe.cast(kind)
             return cells.cast(kind)
@@ -107,36 +150,25 @@ def _cast(cells: Any) -> Any:
     return None
 
 
-def _with_points(name: str, cells: Any, request: Request) -> Any:
-    """The cells with a decimal point and no thousands mark, if they are numbers marked so."""
+def _are_codes(cells: Any, numbers: Any) -> bool:
+    """Whether reading the cells as these numbers could make one identifier of two."""
     import pyarrow.compute as pc
 
-    decimal, thousands = request.decimal_mark, request.thousands
-    if thousands is not None:
-        marks = "[ \u00a0\u202f]" if thousands == " " else re.escape(thousands)
-        if _all_match(
-            cells, rf"^[+-]?(\d+|[1-9]\d{{0,2}}({marks}\d{{3}})+)?([{decimal or '.,'}]\d+)?$"
-        ):
-            cells = pc.replace_substring_regex(cells, marks, "")
-    pointed = pc.any(pc.match_substring(cells, ".")).as_py()
-    if decimal == "," and pointed and _all_match(cells, r"^[-+\d.,]+$"):
-        raise InputError(
-            f"The decimal mark is a comma, but the column {name!r} has points in it. If they "
-            "separate thousands, add --thousands '.'."
-        )
-    if decimal == "." or pointed or (decimal is None and _could_be_thousands(cells, ",")):
-        return cells
-    return pc.replace_substring(cells, ",", ".")
+    if numbers.type == "int64":
+        lengths = pc.binary_length(cells)
+        padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
+        if not pc.any(padded).as_py() and pc.max(lengths).as_py() < 16:
+            return False
+    elif not all_match(cells[:PROBE].fill_null("0"), r"^-?\w+$|^\d+\.\d{1,6}$"):
+        return False
+    spellings = pc.unique(cells).drop_null()
+    if _are_ids(spellings):
+        return True
+    codes = spellings.filter(pc.match_substring_regex(spellings, _CODE))
+    return pc.count_distinct(codes.cast("double")).as_py() < len(codes)
 
 
-def _could_be_thousands(cells: Any, mark: str) -> bool:
+def _are_ids(cells: Any) -> bool:
     import pyarrow.compute as pc
 
-    marked = cells.filter(pc.match_substring(cells, mark))
-    return len(marked) > 0 and _all_match(marked, rf"^\s*[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$")
-
-
-def _all_match(cells: Any, pattern: str) -> bool:
-    import pyarrow.compute as pc
-
-    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+    return all_match(cells, r"^-?\w+$") and pc.any(pc.match_substring_regex(cells, _ID)).as_py()

@@ -1,58 +1,70 @@
-"""CSV and other delimited text: finding its separator and header, and checking uneven rows."""
+"""CSV and other delimited text: finding its separator, and the lines that hold its rows."""
 
 import csv
-import io
-import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from itertools import islice
-from pathlib import Path
+from re import Match
 
 import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, listing
-from validity.inputs.files import cells, text
+from validity.inputs.files import cells, layout, text
 from validity.inputs.files.body import Body
-from validity.inputs.files.request import HEAD_ROWS, Request
+from validity.inputs.files.layout import TAIL_ROWS, Row
+from validity.inputs.files.request import HEAD_ROWS, Request, check_rows
 from validity.inputs.files.text import Bytes
-from validity.results.summary import counted
+from validity.inputs.files.uneven import dialect, evened
+from validity.inputs.numerals import numeral
 
 _SEPARATORS = ",;\t|"
+_NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
 
 
-def read(path: Path, request: Request) -> pd.DataFrame:
-    try:
-        return _table(text.utf8(path, request.encoding), request)
-    except UnicodeError as error:
-        raise InputError(f"Cannot decode {path.name!r}: {error}. {text.ENCODING_REMEDY}") from error
-
-
-def _table(data: Bytes, request: Request) -> pd.DataFrame:
-    separator = _separator(data, request)
-    head, ends = _head(data, separator)
-    at = request.header(head)
-    names = head[at]
-    chosen = request.chosen_in_header(names, at)
-    body = Body(data, text.end_of(ends[at], data), separator, len(names), chosen)
-    continental = separator == ";"
-    if len(body.text) > limits.ROWS * len(names):
-        body.check_length()
-    columns = body.columns_if_even(lambda probe: cells.kinds(probe, request, continental))
+def read(data: Bytes, request: Request) -> pd.DataFrame:
+    data = text.utf8(data, request.encoding)
+    quote = None if request.quote == "none" else request.quote or '"'
+    separator = _separator(data, quote, request)
+    head, ends = _rows(text.lines(data), separator, quote)
+    where = layout.locate(head, request)
+    lines_above = [0, *ends][min(where.start, len(ends))]
+    start = text.end_of(lines_above, data)
+    end, tail = _end(data, start, separator, quote, request.skip_footer or 0)
+    layout.refuse_footer(where, tail, request)
+    body = Body(data, start, end, separator, quote, len(where.names), where.chosen)
+    if len(body.text) > limits.ROWS * body.width:
+        check_rows(body.lines, "lines")
+    columns = body.columns_if_even(lambda probe: cells.kinds(probe, request))
     if columns is None:
-        body.check_length()
-        unix = str(body.text, "utf-8").replace("\r\n", "\n").replace("\r", "\n")
-        even = _evened(unix, separator, names, ends[at]).encode()
-        if not even:
+        check_rows(body.lines, "lines")
+        body = evened(body, where.names, lines_above, trust_quotes=request.quote is not None)
+        if not body.data:
             return pd.DataFrame()
-        columns = Body(even, 0, separator, len(names), chosen).columns(newlines=True)
-    return cells.frame([names[i] for i in chosen], columns, request, continental)
+        columns = body.columns()
+
+    @cache
+    def is_continental() -> bool:
+        """Judged from every column, so that the choice of columns never changes a number."""
+        every = replace(body, chosen=list(range(body.width)))
+        return separator == ";" or any(map(cells.has_decimal_commas, every.columns()))
+
+    table = cells.frame(where, columns, request, lambda _: is_continental())
+    if tail:
+        layout.refuse_sums(table, tail[-1], request)
+    return table
 
 
-def _head(data: Bytes, separator: str) -> tuple[list[list[str]], list[int]]:
+def _rows(
+    lines: Iterable[Match[bytes]], separator: str, quote: str | None, errors: str = "strict"
+) -> tuple[list[Row], list[int]]:
     """The first rows, and the line on which each ends."""
-    lines = (line[0].rstrip(b"\r\n").decode() + "\n" for line in text.lines(data))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    texts = (line[0].rstrip(b"\r\n").decode(errors=errors) for line in lines)
+    trimmed = (line.strip(" ") if separator == " " else line for line in texts)
+    reader = csv.reader((line + "\n" for line in trimmed), **dialect(separator, quote))
     rows, ends = [], []
     with suppress(csv.Error):  # The full parse reports it, if this is the right separator.
         for row in islice(reader, HEAD_ROWS):
@@ -61,15 +73,42 @@ def _head(data: Bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     return rows, ends
 
 
-def _separator(data: Bytes, request: Request) -> str:
+def _end(
+    data: Bytes, start: int, separator: str, quote: str | None, skipped: int
+) -> tuple[int, list[Row]]:
+    """Where the data end, short of `skipped` lines that are not empty, and their last rows."""
+    end = len(data)
+    tail: list[Row] = []
+    for line in reversed(text.last_lines(data, start)):
+        row = next(iter(_rows([line], separator, quote, errors="replace")[0]), [])
+        if not any(row):
+            continue
+        if skipped:
+            end, skipped = line.start(), skipped - 1
+        elif len(tail) == TAIL_ROWS or (quote and line[0].count(quote.encode()) % 2):
+            break  # A line with an odd quote may be the end of a longer value.
+        else:
+            tail.insert(0, row)
+    if skipped:
+        raise InputError("--skip-footer is more than the rows that could be found at the end.")
+    return end, tail
+
+
+def _separator(data: Bytes, quote: str | None, request: Request) -> str:
     if request.separator is not None:
-        separator = "\t" if request.separator in ("tab", r"\t") else request.separator
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise InputError(f'The separator must be one character or "tab", not {separator!r}.')
+        separator = _NAMED_SEPARATORS.get(request.separator, request.separator)
+        if len(separator) != 1 or not separator.isascii() or separator in f"\r\n{quote or ''}":
+            raise InputError(
+                f'The separator must be one character, "tab" or "space", not {separator!r}.'
+            )
         return separator
+
+    def divided(separator: str) -> list[Row]:
+        return [row for row in _rows(text.lines(data), separator, quote)[0] if any(row)]
+
     fits = {}
     for separator in _SEPARATORS:
-        rows = [row for row in _head(data, separator)[0] if any(row)]
+        rows = divided(separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         # The right separator divides the most rows, and divides them alike.
         if widths.total() > len(rows) / 2 or (widths and len(rows) < 4):
@@ -80,31 +119,20 @@ def _separator(data: Bytes, request: Request) -> str:
         raise InputError(
             f"The separator could be any of {listing(best)}. Name it with --separator."
         )
-    return best[0] if best else ","
+    separator = best[0] if best else ","
+    first = next(iter(divided(separator)), [])
+    if len(first) == 1 and not request.answered_by(first) and _is_table(divided(" "), bool(best)):
+        raise InputError(
+            "The columns seem to be separated by spaces. If they are, use --separator space. If "
+            f"not, use --separator {separator!r}."
+        )
+    return separator
 
 
-def _evened(body: str, separator: str, names: list[str], first_line: int) -> str:
-    """The text without blank rows, and with trailing separators as in the header."""
-    named = max(i for i, name in enumerate(names) if name) + 1
-    # Spaces after a closing quote are harmless, but the strict reader would refuse them.
-    spaced = re.sub(f'" +(?={re.escape(separator)}|$)', '"', body, flags=re.MULTILINE)
-    reader = csv.reader(
-        io.StringIO(spaced), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    out, line = io.StringIO(), first_line + 1
-    writer = csv.writer(out, delimiter=separator, lineterminator="\n")
-    try:
-        for row in reader:
-            if "".join(row).strip():
-                if len(row) < named or "".join(row[len(names) :]).strip():
-                    raise InputError(
-                        f"Line {line:,} has {counted(len(row), 'field')}, and the header has "
-                        f"{named}, so its values cannot be placed. Put quotes around any value "
-                        f"with {separator!r} in it, remove notes below the table, or check that "
-                        "the file is whole."
-                    )
-                writer.writerow((row + [""] * len(names))[: len(names)])
-            line = first_line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"A quotation mark on line {line:,} is not closed ({error}).") from error
-    return out.getvalue()
+def _is_table(rows: list[Row], has_rival: bool) -> bool:
+    """Whether these rows, divided at spaces, are a header above rows that have numbers in them."""
+    header, *data = rows
+    extra = [len(row) - len(header) for row in data]
+    # A label with a space in it widens some rows, which only matters if another separator fits.
+    fit = set(extra) <= {0, 1} if has_rival else min(extra, default=0) >= 0
+    return len(header) > 1 and bool(data) and fit and all(any(map(numeral, row)) for row in data)

@@ -1,43 +1,75 @@
-"""What a caller asks of a file, and finding the header and the columns that answer it."""
+"""What a caller asks of a file, and the columns that answer it."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from validity import limits
-from validity.errors import InputError, one_of, unknown, whole_number
-from validity.inputs.columns import as_number
+from validity.errors import InputError, listing, one_of, unknown, whole_number
+from validity.inputs.numerals import Marks
 from validity.inputs.outcomes import source_columns
 from validity.inputs.table import positions
 
 HEAD_ROWS = 200
+_CHOICES = {
+    "quote": ('"', "'", "none"),
+    "merged_cells": ("fill", "empty"),
+    "number_labels": ("labels", "codes"),
+}
+_RANGES = {"header_row": (1, HEAD_ROWS), "skip_rows": (0, 100), "skip_footer": (0, 100)}
 
 
 @dataclass(frozen=True)
 class Request:
+    """The arguments of `read_table`."""
+
     columns: list[Any] | None
+    na_values: list[str]
     sheet: str | int | None
     encoding: str | None
     separator: str | None
+    quote: str | None
     decimal: str | None
     thousands: str | None
     header_row: int | None
+    no_header: bool
+    row_names: bool | None
+    skip_rows: int | None
+    skip_footer: int | None
+    merged_cells: str | None
+    number_labels: str | None
+    raw_dates: bool
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             one_of("decimal mark", self.decimal, (".", ","))
         if self.thousands is not None:
             one_of("thousands mark", self.thousands, [m for m in ",.' " if m != self.decimal])
-        if self.header_row is not None:
-            whole_number("header_row", self.header_row, 1, HEAD_ROWS)
+        for name, value in vars(self).items():
+            if value is None:
+                continue
+            if name in _CHOICES:
+                one_of(f"setting for `{name}`", value, _CHOICES[name])
+            elif name in _RANGES:
+                whole_number(name, value, *_RANGES[name])
+            elif name in ("no_header", "row_names", "raw_dates") and not isinstance(value, bool):
+                raise InputError(f"{name} must be true or false, not {value!r}.")
+            elif name in ("encoding", "separator") and not isinstance(value, str):
+                raise InputError(f"{name} must be text, not {value!r}.")
+        if self.no_header and (self.header_row is not None or self.row_names is not None):
+            raise InputError("--no-header leaves no use for --header-row or --row-names.")
 
     @property
-    def decimal_mark(self) -> str | None:
-        """The mark that was given, or that the thousands mark implies."""
-        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+    def options(self) -> list[str]:
+        """The names of those that were given, apart from the two that every format takes."""
+        given = [
+            name for name, value in vars(self).items() if not (value is None or value is False)
+        ]
+        return [name for name in given if name not in ("columns", "na_values")]
 
     @property
-    def plain_numbers(self) -> bool:
-        return self.thousands is None and self.decimal != ","
+    def marks(self) -> Marks:
+        """The marks that were given, with the decimal one that a thousands mark implies."""
+        return Marks(self.decimal or {",": ".", ".": ","}.get(self.thousands or ""), self.thousands)
 
     def chosen(self, names: list[str]) -> list[int]:
         """The positions of the columns to read, with every copy of a repeated name."""
@@ -45,11 +77,10 @@ class Request:
         if self.columns is None:
             return list(range(len(names)))
         wanted = [name for spec in self.columns for name in source_columns(spec, names)]
-        found = [positions(name, names) for name in wanted]
-        for name, places in zip(wanted, found, strict=True):
-            if not places:
+        for name in wanted:
+            if not positions(name, names):
                 raise unknown("column", name, names)
-        return sorted({i for places in found for i in places})
+        return sorted({i for name in wanted for i in positions(name, names)})
 
     def answered_by(self, row: list[str]) -> bool:
         try:
@@ -57,35 +88,24 @@ class Request:
         except InputError:
             return False
 
-    def header(self, head: list[list[str]]) -> int:
-        """The header's position among the first rows, whose cells have no spaces around them."""
-        if self.header_row is not None:
-            if self.header_row > len(head) or not any(head[self.header_row - 1]):
-                raise InputError(f"Row {self.header_row} is empty, so it cannot be the header.")
-            return self.header_row - 1
-        filled = [sum(map(bool, row)) for row in head]
-        if not any(filled):
-            raise InputError(f"The file is empty, or its first {HEAD_ROWS} rows are.")
-        # A title fills few cells, or is followed by a wider row of names.
-        full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
-        named = next((i for i in full if self.answered_by(head[i])), None)
-        if named is not None:
-            return named
-        at = full[0]
-        for i in full[1:]:
-            if filled[i] <= filled[at] + (not head[at][0]) or any(map(_is_number, head[i])):
-                break
-            at = i
-        return at
+    def named_sheet(self, names: list[str]) -> str:
+        wanted = str(self.sheet)
+        named = positions(wanted, names) if isinstance(self.sheet, str) else []
+        numbered = [i for i in range(len(names)) if str(i + 1) == wanted]
+        if not (named or numbered):
+            raise unknown("sheet", self.sheet, names)
+        return names[(named or numbered)[0]]
 
-    def chosen_in_header(self, names: list[str], row: int) -> list[int]:
-        try:
-            return self.chosen(names)
-        except InputError as error:
-            hint = f" The header was taken from row {row + 1}; --header-row chooses another."
-            doubtful = row > 0 or len(names) == 1 or any(map(_is_number, names))
-            raise InputError(f"{error}{hint * doubtful}") from None
+    def fitting_sheet(self, heads: dict[str, list[list[str]]], what: str) -> str:
+        """The one sheet whose first rows name the columns."""
+        fitting = [name for name, head in heads.items() if any(map(self.answered_by, head))]
+        fitting = fitting or list(heads)
+        if len(fitting) > 1:
+            raise InputError(
+                f"The table could be {what} {listing(fitting)}. Choose one with --sheet."
+            )
+        return fitting[0]
 
 
-def _is_number(cell: str) -> bool:
-    return as_number(cell.replace(",", ".")) is not None
+def check_rows(count: int, what: str = "rows") -> None:
+    limits.at_most(limits.ROWS, count, what, "Analyse a random sample of them.")

@@ -18,24 +18,22 @@ from validity.errors import InputError
 Bytes = bytes | bytearray | mmap.mmap
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_TAIL_BYTES = 1 << 18
 _TOO_LARGE = "Save the columns that you need as Parquet."
 ENCODING_REMEDY = (
     "Name its encoding with --encoding, such as cp1252 or utf-16, or save it as UTF-8."
 )
 
 
-def utf8(path: Path, encoding: str | None) -> Bytes:
-    """The file's text. Its bytes are checked only when they are decoded, or parsed by Arrow."""
-    data = _uncompressed(path)
+def utf8(data: Bytes, encoding: str | None) -> Bytes:
+    """The text. Its bytes are checked only when they are decoded, or parsed by Arrow."""
     if encoding is not None:
-        try:
-            data = str(data, encoding).encode()
-        except LookupError as error:
-            raise UnicodeError(error) from error
-    if data.find(b"\0") >= 0:
+        data = str(data, encoding).encode()
+    if (null := data.find(b"\0")) >= 0:
+        line = 1 + bytes(data[:null]).count(b"\n")
         raise InputError(
-            f"{path.name!r} has null bytes, so it is not {encoding or 'UTF-8'} text. "
-            + ENCODING_REMEDY
+            f"The file has null bytes, first on line {line:,}, so it is not "
+            f"{encoding or 'UTF-8'} text. {ENCODING_REMEDY}"
         )
     return data
 
@@ -49,6 +47,12 @@ def end_of(count: int, data: Bytes, start: int = 0) -> int:
     return max((line.end() for line in islice(lines(data, start), count)), default=start)
 
 
+def last_lines(data: Bytes, start: int) -> list[re.Match[bytes]]:
+    """The whole lines in the last part of the text from `start`."""
+    cut = len(data) - _TAIL_BYTES
+    return list(lines(data, start)) if cut <= start else list(lines(data, cut))[1:]
+
+
 def _zip_member(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
@@ -57,7 +61,7 @@ def _zip_member(path: Path) -> Any:
         return archive.open(names[0])
 
 
-_OPENERS: dict[str, Any] = {
+OPENERS: dict[str, Any] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -65,15 +69,15 @@ _OPENERS: dict[str, Any] = {
 }
 
 
-def _uncompressed(path: Path) -> Bytes:
+def uncompressed(path: Path, suffix: str) -> Bytes:
     size = path.stat().st_size
     limits.at_most(limits.FILE_BYTES, size, "bytes in the file", _TOO_LARGE)
-    if path.suffix.lower() not in _OPENERS:
+    if suffix not in OPENERS:
         # A copy of a large file would take a third as long as parsing it. An empty one has no map.
         with path.open("rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
     data = bytearray()
-    with _OPENERS[path.suffix.lower()](path) as file:
+    with OPENERS[suffix](path) as file:
         while block := file.read(1 << 22):
             data += block
             limits.at_most(limits.FILE_BYTES, len(data), "or more bytes of text", _TOO_LARGE)

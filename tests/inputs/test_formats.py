@@ -1,0 +1,294 @@
+"""One table gives one result in every format, and a file that cannot be read says why."""
+
+import gzip
+import json
+import pickle
+import shlex
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
+import pytest
+import rdata
+from typer.testing import CliRunner
+
+import validity as v
+from tests.inputs.support import holds, read, workbook
+from tests.support import rows
+from validity.cli.runner import app
+from validity.inputs.columns import labels, numbers
+
+
+def for_r(table):
+    return table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "string[python]"))
+
+
+def csv_with(**options):
+    return lambda table, path: table.to_csv(path, index=False, **options)
+
+
+def write_feather(table, path):
+    arrow = pa.table(table)
+    with pa.ipc.new_file(path, arrow.schema) as file:
+        file.write(arrow)
+
+
+WRITERS = {
+    "csv": csv_with(),
+    "csv.gz": csv_with(sep=";", decimal=",", quoting=1),
+    "tsv": csv_with(sep="\t", lineterminator="\r\n", encoding="utf-8-sig"),
+    "txt": csv_with(sep="|", na_rep="#N/A"),
+    "xlsx": lambda table, path: table.to_excel(path, index=False, startrow=1, na_rep="#REF!"),
+    "parquet": lambda table, path: table.to_parquet(path),
+    "feather": write_feather,
+    "dta": pyreadstat.write_dta,
+    "sav": pyreadstat.write_sav,
+    "xpt": pyreadstat.write_xport,
+    "rds": lambda table, path: rdata.write_rds(path, for_r(table)),
+    "rda": lambda table, path: rdata.write_rda(path, {"note": "x", "study": for_r(table)}),
+}
+SMALL = pd.DataFrame({"x": np.arange(40) / 4, "g": ["Zoë", "b"] * 20})
+
+
+def written(folder, suffix, table=SMALL):
+    WRITERS[suffix](table, path := folder / f"data.{suffix}")
+    return path
+
+
+def random_table(seed):
+    """Columns of each kind, in a random order, with awkward labels and gaps."""
+    rng = np.random.default_rng(seed)
+    data = rows(160, seed)
+    awkward = ["None", "Zoë", 'say "hi"', "a, b; c|d", "two  spaces", "7 up", "東京", "#1"]
+    groups = rng.choice(awkward, 3, replace=False)
+    no, yes = [(0, 1), ("no", "Yes"), ("FALSE", "TRUE"), ("Unchecked", "Checked")][seed % 4]
+    table = pd.DataFrame(
+        {
+            "score": np.round(data["score"] * 64) / 64 * 10.0 ** rng.integers(0, 4),
+            "good": data["good"].map({0: no, 1: yes}),
+            "grp": rng.choice(groups, len(data)).tolist(),
+            "ward": [["{}.1", "{}.10"][i % 2].format(1 + i // 2) for i in data["site"]],
+            "wt": np.round(data["weight"] * 16) / 16,
+        }
+    )
+    if seed % 2:
+        table["ward"] = ["0" * (i % 2) + str(1 + i // 2) for i in data["site"]]
+    table = table.mask(rng.random(table.shape) < 0.02)
+    return table[rng.permutation(table.columns)], f"grp == {groups[0]}"
+
+
+def answers(data, rule):
+    design = {"score": "score", "cluster": "ward", "weights": "wt", "missing": "drop"}
+    test = v.falsify(data, permissible="good", impermissible=rule, **design)
+    return test.estimate, test.p_value, test.rows, labels(data["grp"]).values
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_table_gives_one_result_in_every_format(tmp_path, seed):
+    table, rule = random_table(seed)
+    expected = answers(table, rule)
+    assert expected[2]["dropped"] > 0
+    for suffix in WRITERS:
+        assert answers(v.read_table(written(tmp_path, suffix, table)), rule) == expected, suffix
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_format_gives_the_columns_asked_for_in_a_table_that_can_be_edited(tmp_path, suffix):
+    table = v.read_table(written(tmp_path, suffix), columns=["X > 1"])
+    table.loc[0, "x"] = 9.0
+    assert table.to_dict("list") == {"x": [9.0, *SMALL["x"][1:]]}
+
+
+@pytest.mark.parametrize("suffix", ["feather", "xpt", "rds", "rda"])
+def test_a_cut_off_file_is_refused(tmp_path, suffix):
+    path = written(tmp_path, suffix)
+    path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(v.InputError, match=r"whole|damaged"):
+        v.read_table(path)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "feather", "dta", "sav", "xpt", "csv"])
+def test_a_file_with_the_wrong_suffix_is_named_with_its_option(tmp_path, suffix):
+    path = written(tmp_path, suffix)
+    for wrong in {"csv", "xlsx", "dta"} - {suffix}:
+        path = path.rename(tmp_path / f"renamed.{wrong}")
+        with pytest.raises(v.InputError, match=f"--file-format {suffix}"):
+            v.read_table(path)
+        assert v.read_table(path, file_format=suffix)["x"].tolist() == SMALL["x"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (pickle.dumps([1]), "pickle"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "old or password-protected Excel"),
+        (b"<html><table><tr><td>1,2</td></tr>\n</table></html>", "web page"),
+        (b'[{"x": 1, "y": 2},\n{"x": 3, "y": 4}]', "JSON"),
+        (b"%PDF-1.7\n", "PDF"),
+        (gzip.compress(b"x\n1\n"), "gzip archive.*--file-format gz"),
+    ],
+)
+def test_another_format_is_named_and_its_encoding_is_not_blamed(tmp_path, content, name):
+    with pytest.raises(v.InputError, match=name):
+        read(tmp_path, content)
+
+
+def test_a_database_and_a_packed_binary_file_are_named(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "d.db")) as database:
+        database.execute("create table t (x)")
+    with pytest.raises(v.InputError, match="SQLite"):
+        v.read_table(tmp_path / "d.db")
+    with pytest.raises(v.InputError, match=r"holds a Stata file.*Unpack"):
+        read(tmp_path, gzip.compress(written(tmp_path, "dta").read_bytes()), "d.dta.gz")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "dta", "sav", "xpt", "rds"])
+def test_another_encoding_names_its_option(tmp_path, suffix):
+    path = written(tmp_path, suffix)
+    content = gzip.decompress(path.read_bytes()) if suffix == "rds" else path.read_bytes()
+    path.write_bytes(content.replace("ë".encode(), b"\xebe"))
+    with pytest.raises(v.InputError, match="--encoding"):
+        v.read_table(path)
+    assert v.read_table(path, encoding="cp1252")["g"][0] == "Zoëe"
+    with pytest.raises(v.InputError, match="--encoding"):
+        v.read_table(path, encoding="no-such-thing")
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav", "parquet"])
+def test_one_far_date_names_its_option(tmp_path, suffix):
+    path, far = tmp_path / f"d.{suffix}", {"dta": 10**8, "sav": 10**15, "parquet": 10**8}[suffix]
+    if suffix == "parquet":
+        pq.write_table(pa.table({"day": pa.array([1, far], pa.date32()), "x": [1, 2]}), path)
+    else:
+        table, shown = (
+            pd.DataFrame({"day": [1.0, far], "x": [1, 2]}),
+            {"dta": "%td", "sav": "DATE11"},
+        )
+        WRITERS[suffix](table, path, variable_format={"day": shown[suffix]})
+    with pytest.raises(v.InputError, match="--raw-dates"):
+        v.read_table(path)
+    assert v.read_table(path, raw_dates=True)["day"].tolist() == [1, far]
+    assert v.read_table(path, columns=["x"])["x"].tolist() == [1, 2]
+
+
+def test_a_stray_cell_far_from_the_table_is_named(tmp_path):
+    path = workbook(tmp_path, [["x"], [1], *[[]] * 9_000, {"XFD": 1}])
+    with pytest.raises(v.InputError, match="stray cell"):
+        v.read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "option"),
+    [
+        ("csv", {"merged_cells": "fill"}),
+        ("csv", {"number_labels": "codes"}),
+        ("xlsx", {"separator": ";"}),
+        ("xlsx", {"encoding": "cp1252"}),
+        ("parquet", {"decimal": ","}),
+        ("dta", {"header_row": 2}),
+        ("rds", {"skip_rows": 0}),
+    ],
+)
+def test_an_option_that_a_format_cannot_use_is_refused(tmp_path, suffix, option):
+    with pytest.raises(v.InputError, match=f"no use for --{min(option).replace('_', '-')}"):
+        v.read_table(written(tmp_path, suffix), **option)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"quote": "x"},
+        {"skip_rows": -1},
+        {"no_header": "no"},
+        {"file_format": "doc"},
+        {"separator": 9},
+    ],
+)
+def test_a_bad_option_is_refused_by_name(tmp_path, option):
+    with pytest.raises(v.InputError, match=min(option).replace("_", ".")):
+        v.read_table(written(tmp_path, "csv"), **option)
+
+
+def test_several_data_frames_in_an_r_file_ask_which(tmp_path):
+    frames = {"first": SMALL[["x"]], "second": for_r(SMALL.assign(x=1.0))}
+    rdata.write_rda(path := tmp_path / "d.RData", frames)
+    with pytest.raises(v.InputError, match=r"'first', 'second'.*--sheet"):
+        v.read_table(path)
+    assert v.read_table(path, sheet="second")["x"][0] == 1
+    assert v.read_table(path, columns=["x", "g"])["x"][0] == 1
+    rdata.write_rds(path := tmp_path / "d.rds", np.arange(3.0))
+    with pytest.raises(v.InputError, match="no data frame"):
+        v.read_table(path)
+
+
+R_SCRIPT = """
+d <- data.frame(x = c(0, 1.5, NA), g = c("a", "b", NA))
+haven::write_xpt(d, "d.xpt")
+suppressWarnings(haven::write_sas(d, "d.sas7bdat"))
+d$factor <- factor(d$g)
+d$ordered <- ordered(c("low", "high", NA), c("low", "high"))
+d$logical <- c(FALSE, TRUE, NA)
+d$integer <- c(0L, 1L, NA)
+d$labelled <- haven::labelled_spss(c(1, 2, 9), c(free = 1, held = 2), na_values = 9)
+d$day <- as.Date(c("2020-01-01", "2020-01-02", NA))
+d$list <- list(1, "a", 2:3)
+d$matrix <- matrix(1:6, 3)
+d$id <- bit64::as.integer64(c("4611686018427387904", "4611686018427387905", NA))
+saveRDS(tibble::as_tibble(d), "d.rds")
+save(d, file = "d.rda", compress = "xz")
+saveRDS(data.frame(a = 1, a = 2, b = 3, check.names = FALSE), "twice.rds")
+"""
+
+
+@pytest.fixture(scope="module")
+def from_r(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("r")
+    check = ["Rscript", "-e", "library(haven); library(bit64)"]
+    if not shutil.which("Rscript") or subprocess.run(check, capture_output=True).returncode:
+        pytest.skip("needs R with haven")
+    subprocess.run(["Rscript", "-"], input=R_SCRIPT.encode(), cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.parametrize("suffix", ["xpt", "sas7bdat", "rds", "rda"])
+def test_files_that_r_wrote_are_read(from_r, suffix):
+    table = v.read_table(from_r / f"d.{suffix}")
+    np.testing.assert_array_equal(numbers(table["x"]), [0, 1.5, np.nan])
+    rules = ["g == b"]
+    if suffix in ("rds", "rda"):
+        rules += ["factor == b", "ordered > low", "logical", "integer", "labelled == held"]
+        rules += ["labelled == 2", "id == 4611686018427387905"]
+        assert table["day"][1] == pd.Timestamp("2020-01-02")
+    for rule in rules:
+        assert holds(table, rule) == [0, 1, -1], rule
+
+
+def test_a_name_that_stands_twice_in_r_is_refused_only_if_it_is_used(from_r):
+    assert v.read_table(from_r / "twice.rds", columns=["b"])["b"][0] == 3
+    with pytest.raises(v.InputError, match="'a' stands twice"):
+        v.read_table(from_r / "twice.rds", columns=["a"])
+
+
+def test_the_options_reach_commands_and_plans(tmp_path):
+    data = rows(200)[["score", "good", "bad"]]
+    path = tmp_path / "data.dat"
+    path.write_text("Title\n" + data.to_csv(index=False, header=False) + "-99,1,0\nEnd of file\n")
+    expected = v.falsify(data, score="score", permissible="good", impermissible="bad").p_value
+    reading = shlex.split("--no-header --skip-rows 1 --skip-footer 1 --na-value -99 --quote none")
+    question = shlex.split("--score V1 --permissible V2 --impermissible V3 --missing drop --json")
+    run = CliRunner().invoke(app, ["falsify", str(path), *reading, *question])
+    assert json.loads(run.stdout)["p_value"] == expected
+    assert CliRunner().invoke(app, ["init", str(path), *reading]).exit_code == 0
+    plan = (tmp_path / "data.toml").read_text().replace('# missing = "drop"', 'missing = "drop"')
+    names = {"SCORE": "V1", "WHAT_IT_SHOULD_PREDICT": "V2", "WHAT_IT_MUST_NOT_PREDICT": "V3"}
+    for blank, name in names.items():
+        plan = plan.replace(blank, name)
+    (tmp_path / "data.toml").write_text(plan)
+    run = CliRunner().invoke(app, ["run", str(tmp_path / "data.toml"), "--json"])
+    assert repr(expected) in run.stdout

@@ -1,0 +1,208 @@
+"""Where the table lies among the rows of a text file or a sheet, and the rows that are not data.
+
+A row is a list of its cells' text, with no spaces around them.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+
+from validity.errors import InputError, listing
+from validity.inputs.files.request import HEAD_ROWS, Request
+from validity.inputs.numerals import numeral
+from validity.inputs.spelling import NO_VALUE, is_marker
+from validity.results.summary import counted
+
+Row = list[str]
+
+TAIL_ROWS = 10
+_MOST_BETWEEN = 5
+_COMPARED = 50  # The rows that show what a column holds.
+_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b.{0,20}")
+_STATISTIC = re.compile(r"(?i)(all|average|mean|median|count|overall):?")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` counts the rows above the data, and `sample` is the first rows of data."""
+
+    names: Row
+    chosen: list[int]
+    start: int
+    sample: list[Row]
+
+
+def locate(head: list[Row], request: Request) -> Layout:
+    if not any(map(any, head)):
+        raise InputError(f"The file is empty, or its first {HEAD_ROWS} rows are.")
+    start = request.skip_rows or 0
+    if request.no_header:
+        names = [f"V{i + 1}" for i in range(max(map(len, head[start:]), default=0))]
+        return Layout(names, request.chosen(names), start, _filled(head[start:]))
+    at = _header(head, request)
+    names, start = head[at], at + 1 + start
+    sample = _filled(head[start:])
+    if request.header_row is None and not request.answered_by(names) and _is_data(names, sample):
+        raise InputError(
+            f"Row {at + 1} would be the header, but it looks like data: {listing(names, 6)}. If "
+            "the file has no header, use --no-header, which names the columns V1, V2 and so on. "
+            "Otherwise give the header's row with --header-row."
+        )
+    if request.row_names is None:
+        _refuse_row_names(names, sample)
+    elif request.row_names:
+        names = ["", *names]
+    try:
+        chosen = request.chosen(names)
+    except InputError as error:
+        if len(names) == 1:
+            raise InputError(
+                f"{error} Only one column was found: --separator names what divides them, and "
+                "--header-row chooses another header."
+            ) from None
+        if at > 0 or any(map(_is_number, names)):
+            raise InputError(
+                f"{error} The header was taken from row {at + 1}; --header-row chooses another."
+            ) from None
+        raise
+    if request.skip_rows is None:
+        _refuse_rows_between(head, at, request)
+    return Layout(names, chosen, start, sample)
+
+
+def _header(head: list[Row], request: Request) -> int:
+    if request.header_row is not None:
+        if request.header_row > len(head) or not any(head[request.header_row - 1]):
+            raise InputError(f"Row {request.header_row} is empty, so it cannot be the header.")
+        return request.header_row - 1
+    filled = [sum(map(bool, row)) for row in head]
+    # A title fills few cells, or is followed by a wider row of names.
+    full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
+    named = next((i for i in full if request.answered_by(head[i])), None)
+    if named is not None:
+        return named
+    at = full[0]
+    for i in full[1:]:
+        unnamed_first = not head[at][0] or bool(request.row_names)
+        if filled[i] <= filled[at] + unnamed_first or any(map(_is_number, head[i])):
+            break
+        at = i
+    return at
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if any(row)][:_COMPARED]
+
+
+def _is_number(cell: str) -> bool:
+    return numeral(cell) is not None
+
+
+def _has_value(cell: str) -> bool:
+    return cell not in NO_VALUE and not is_marker(cell)
+
+
+def _column(rows: list[Row], i: int) -> list[str]:
+    return [row[i] for row in rows if i < len(row) and _has_value(row[i])]
+
+
+def _holds_numbers(rows: list[Row], i: int) -> bool:
+    cells = _column(rows, i)
+    return bool(cells) and all(map(_is_number, cells))
+
+
+def _is_data(row: Row, below: list[Row]) -> bool:
+    """Whether a row is like those below. Years, and pandas' 0, 1, 2, can be columns' names."""
+    cells = {i: cell for i, cell in enumerate(row) if _has_value(cell)}
+    if not cells or any(not _is_number(c) and _holds_numbers(below, i) for i, c in cells.items()):
+        return False
+    others = [other for other in below if other != row] or below
+    repeated = sum(cell in _column(others, i) for i, cell in cells.items())
+    if repeated > len(cells) / 2:
+        return True
+    numbers = [cell for cell in cells.values() if _is_number(cell)]
+    counting = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
+    return not (all(map(_YEAR.fullmatch, numbers)) or (counting and len(numbers) > 1))
+
+
+def _refuse_row_names(names: Row, sample: list[Row]) -> None:
+    if not sample or any(len(row) != len(names) + 1 for row in sample):
+        return
+    firsts = {row[0] for row in sample}
+    numbered = all(map(str.isdecimal, firsts)) and min(map(int, firsts)) < 100 and len(firsts) > 2
+    if len(firsts) == len(sample) and (numbered or any(row[-1] for row in sample)):
+        raise InputError(
+            "The header is one field shorter than the rows. If each row starts with its name, as "
+            "R writes it, use --row-names. If each row just ends in a separator, use "
+            "--no-row-names. Otherwise add the missing name, or put quotes around values that "
+            "have the separator in them."
+        )
+
+
+def _refuse_rows_between(head: list[Row], at: int, request: Request) -> None:
+    """Questions, units or codes below the header have words in the columns of numbers."""
+    places = [i for i in range(at + 1, len(head)) if any(head[i])][:_COMPARED]
+    rows = [head[i] for i in places]
+    count = len(list(takewhile(lambda row: not any(map(_is_number, row)), rows)))
+    between, data = rows[:count], rows[count:]
+    if not 0 < count <= _MOST_BETWEEN or len(data) < 3:
+        return
+
+    def describes(row: Row) -> bool:
+        words = {i: c for i, c in enumerate(row) if _has_value(c) and c not in request.na_values}
+        return any(_holds_numbers(data, i) for i in words) and not any(
+            cell in _column(data, i) for i, cell in words.items()
+        )
+
+    if described := [i for i, row in zip(places, between, strict=False) if describes(row)]:
+        raise InputError(
+            f"Row {described[0] + 1} has words where the rows below it have numbers: "
+            f"{listing(filter(None, head[described[0]]), 4)}. Skip the rows between the header "
+            f"and the data with --skip-rows {described[-1] - at}, or keep them with --skip-rows 0. "
+            "If the header is one of them, choose it with --header-row."
+        )
+
+
+def refuse_footer(layout: Layout, tail: list[Row], request: Request) -> None:
+    """Refuse totals or notes at the end of `tail`, the last rows of data that are not empty."""
+    if request.skip_footer is not None:
+        return
+    above = [row for row in layout.sample if row not in tail] or layout.sample[: len(tail) // 2]
+
+    def is_footer(row: Row) -> bool:
+        (i, first), *others = [(i, cell) for i, cell in enumerate(row) if cell]
+        if first in _column(above, i) or first in request.na_values or len(layout.names) < 2:
+            return False
+        misplaced = _holds_numbers(above, i) and _has_value(first) and not _is_number(first)
+        has_gap = len(others) + 1 < min((sum(map(bool, other)) for other in above), default=0)
+        if _TOTAL.fullmatch(first) or _STATISTIC.fullmatch(first):
+            return misplaced or has_gap or first.casefold() in ("total", "totals", "grand total")
+        return not others and i == 0 and has_gap and (misplaced or ": " in first)
+
+    if footer := list(takewhile(is_footer, reversed(tail))):
+        raise _footer_error(
+            f"totals or notes ({listing(filter(None, footer[-1]), 4)})", len(footer)
+        )
+
+
+def refuse_sums(table: pd.DataFrame, last: Row, request: Request) -> None:
+    """Refuse a last row that has no label, but has a gap and the sum of a column."""
+    if request.skip_footer is not None or all(last) or len(table) < 6:
+        return
+    for name, column in table.select_dtypes("number").items():
+        values = column.to_numpy(np.float64, na_value=0)
+        above = values[:-1]
+        is_sum = np.isclose(values[-1], above.sum(), rtol=1e-4, atol=0)
+        if is_sum and np.count_nonzero(above) >= 5 and above.min() >= 0:
+            raise _footer_error(f"the total of {name!r}", 1)
+
+
+def _footer_error(what: str, rows: int) -> InputError:
+    return InputError(
+        f"The table ends in {counted(rows, 'row')} with {what}. Leave that out with "
+        f"--skip-footer {rows}, or keep it as data with --skip-footer 0."
+    )

@@ -1,0 +1,121 @@
+"""Numbers as people write them: with decimal commas, thousands marks, percent or currency signs."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from validity.errors import InputError
+
+# The key in a DataFrame's `attrs` of the marks that its file was read with.
+MARKS = "number_marks"
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[¢-¥₠-⃀]|USD|EUR|GBP|CHF)"
+_SIGNED = re.compile(
+    rf"(?P<before>[-+(]?) ?(?P<prefix>{_CURRENCY}|%)? ?(?P<inside>[-+(]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?)"
+    rf"(?P<closed>\)?) ?(?P<suffix>{_CURRENCY}|%)?(?P<after>[-)]?)"
+)
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_KEPT_AS_TEXT = re.compile(r"^'|^=\"|(?<=\d)\"$")  # '12 and ="12", in a spreadsheet.
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The decimal and thousands marks, each `None` unless it is known."""
+
+    decimal: str | None = None
+    thousands: str | None = None
+
+    @property
+    def are_plain(self) -> bool:
+        return self.thousands is None and self.decimal != ","
+
+
+class Numeral(NamedTuple):
+    """The digits and their marks, after any minus sign, and the percent or currency sign."""
+
+    digits: str
+    unit: str
+
+
+def as_number(value: Any) -> float | None:
+    if isinstance(value, str) and "_" in value:  # Python reads the code 1_2 as twelve.
+        return None
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def numeral(text: str) -> Numeral | None:
+    """The parts of text such as "-1,5", "12%" or "($3.50)", or `None` if it is no number."""
+    if as_number(text) is not None:
+        return Numeral(text, "")
+    parts = _SIGNED.fullmatch(_KEPT_AS_TEXT.sub("", text.replace("−", "-").replace("–", "-")))
+    if parts is None or (parts["prefix"] and parts["suffix"]):
+        return None
+    sign = _SIGNS.get("".join(parts.group("before", "inside", "closed", "after")))
+    if sign is None:
+        return None
+    return Numeral(sign + parts["digits"], parts["prefix"] or parts["suffix"] or "")
+
+
+def value_of(digits: str, unit: str) -> float | None:
+    """A percentage is a fraction, as it is in a spreadsheet's cell."""
+    return as_number(f"{digits}e-2" if unit == "%" else digits)
+
+
+def with_points(name: str, cells: Any, marks: Marks) -> Any:
+    """Arrow text with a decimal point and no thousands mark, if it is numbers marked so."""
+    import pyarrow.compute as pc
+
+    decimal, thousands = marks.decimal, marks.thousands
+    if thousands is not None:
+        mark = {" ": "[ \u00a0\u202f]", "'": "['’]"}.get(thousands, re.escape(thousands))
+        whole = rf"(\d+|[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}})"
+        grouped = pc.match_substring_regex(cells, rf"^[+-]?{whole}?([{decimal or '.,'}]\d+)?$")
+        if pc.all(pc.or_(grouped, pc.invert(pc.match_substring_regex(cells, mark)))).as_py():
+            cells = pc.replace_substring_regex(cells, mark, "")
+    pointed = pc.any(pc.match_substring(cells, ".")).as_py()
+    if decimal == "," and pointed and all_match(cells, r"^[-+\d.,]+$"):
+        raise InputError(
+            f"The decimal mark is a comma, but the column {name!r} has points in it. If they "
+            "separate thousands, add --thousands '.'."
+        )
+    if decimal == "." or pointed or (decimal is None and could_be_thousands(cells, ",")):
+        return cells
+    return pc.replace_substring(cells, ",", ".")
+
+
+def could_be_thousands(cells: Any, mark: str) -> bool:
+    import pyarrow.compute as pc
+
+    pattern = rf"^\s*[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$"
+    marked = cells.filter(pc.match_substring(cells, mark))
+    return len(marked) > 0 and all_match(marked[:100], pattern) and all_match(marked, pattern)
+
+
+def doubtful_point(name: str) -> InputError:
+    return InputError(
+        f"In the column {name!r}, a point could mark decimals or thousands. Settle it with "
+        "--decimal '.' or --thousands '.'."
+    )
+
+
+def marks_remedy(digits: str) -> str:
+    """The option under which these digits would be a number."""
+    for mark, option in ((" ", "' '"), ("'", '"\'"'), ("’", '"\'"')):
+        if mark in digits:
+            return f"If {mark!r} separates thousands, read the file with --thousands {option}."
+    if digits.count(".") > 1 or 0 <= digits.find(".") < digits.find(","):
+        return "If the point separates thousands, read the file with --thousands '.'."
+    return (
+        "If the comma is a decimal mark, read the file with --decimal ','. If it separates "
+        "thousands, use --thousands ','."
+    )
+
+
+def all_match(cells: Any, pattern: str) -> bool:
+    import pyarrow.compute as pc
+
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
