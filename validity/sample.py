@@ -34,6 +34,7 @@ class Sample:
     """Complete rows. In a falsification test the first outcome is the impermissible one.
 
     `calibrates` is the user's own split. `groups` holds any columns of labels, by their role.
+    `rule_counts` has the true, false and missing rows of each binary outcome or group, as read.
     """
 
     scores: dict[str, Array]
@@ -44,6 +45,7 @@ class Sample:
     groups: dict[str, Labels] = field(default_factory=dict)
     dropped: int = 0
     cautions: tuple[Caution, ...] = ()
+    rule_counts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
     @property
     def n(self) -> int:
@@ -155,7 +157,18 @@ def read_sample(
     design = Design(len(table.index), weight_values, clusters)
     sample = Sample(score_values, tuple(read), table.index, design, calibrates, grouping)
     sample = _complete_rows(sample, gaps, missing)
-    return replace(sample, cautions=(*sample.cautions, *dict.fromkeys(cautions)))
+    ruled = {o.name: o.values for o in read if o.kind == "binary"}
+    ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
+    counts = {
+        name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))
+        for name, codes in ruled.items()
+    }
+    cautions = [*sample.cautions, *dict.fromkeys(cautions)]
+    return replace(sample, cautions=tuple(cautions), rule_counts=counts)
+
+
+def _sides(group: Labels) -> Array:
+    return np.array([*group.values, MISSING], dtype=np.int8)[group.codes]
 
 
 def _grouping(table: Table, name: str, cautions: list[Caution]) -> Labels:
@@ -177,7 +190,8 @@ def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Samp
         first = int(next(iter(gaps.values())).argmax()) + 1
         selected = len(sample.outcomes) > 1 and any(o.name in gaps for o in sample.outcomes)
         raise InputError(
-            f"Values are missing (empty or NaN): {joined(where)}, first in data row {first:,}. "
+            f"Values are missing (empty, NaN or an error such as #REF!): {joined(where)}, first in "
+            f"data row {first:,}. "
             'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out.'
             + (_SELECTED if selected else "")
         )

@@ -139,6 +139,11 @@ def test_another_format_is_named_and_its_encoding_is_not_blamed(tmp_path, conten
         read(tmp_path, content)
 
 
+def test_an_empty_file_is_named_whatever_its_format(tmp_path):
+    with pytest.raises(v.InputError, match="is empty"):
+        read(tmp_path, b"", "data.xlsx")
+
+
 def test_a_database_and_a_packed_binary_file_are_named(tmp_path):
     with closing(sqlite3.connect(tmp_path / "d.db")) as database:
         database.execute("create table t (x)")
@@ -175,6 +180,15 @@ def test_one_far_date_names_its_option(tmp_path, suffix):
         v.read_table(path)
     assert v.read_table(path, raw_dates=True)["day"].tolist() == [1, far]
     assert v.read_table(path, columns=["x"])["x"].tolist() == [1, 2]
+
+
+def test_a_factor_in_another_encoding_names_its_option(tmp_path):
+    path = tmp_path / "d.rds"
+    rdata.write_rds(path, SMALL.astype({"g": "category"}), compression=None)
+    path.write_bytes(path.read_bytes().replace("ë".encode(), b"\xebe"))
+    with pytest.raises(v.InputError, match="--encoding"):
+        v.read_table(path)
+    assert v.read_table(path, encoding="cp1252")["g"][0] == "Zoëe"
 
 
 def test_a_stray_cell_far_from_the_table_is_named(tmp_path):

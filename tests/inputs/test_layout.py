@@ -102,6 +102,7 @@ def test_totals_and_notes_are_named_and_not_called_missing(tmp_path, suffix, foo
 def test_a_last_row_with_a_gap_or_a_usual_label_is_data(tmp_path):
     assert len(read(tmp_path, text_of([HEADER, *ROWS, [113, 5, "", ""]]))) == 13
     assert len(read(tmp_path, "kind,x\n" + "Total,1\nPartial,2\n" * 9 + "Total,3\n")) == 19
+    assert len(read(tmp_path, "kind,x\n" + "Partial,2\n" * 60 + "Total,3\n" * 2)) == 62
 
 
 @pytest.mark.parametrize("separator", ["\t", ","])

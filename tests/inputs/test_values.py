@@ -87,6 +87,8 @@ def test_labels_that_look_the_same_are_one(twin):
         ("North", "North."),
         ("North", "Ｎｏｒｔｈ"),
         ("North", "Nоrth"),
+        ("North", "<b>North</b>&nbsp;"),
+        ("North", "**North**"),
         ("Zurich", "Zürich"),
         ("O'Hare", "O’Hare"),
         ("18-24", "18–24"),
@@ -157,6 +159,13 @@ def test_long_identifiers_beside_a_null_stay_apart(tmp_path, source, first):
     assert [None if c < 0 else int(read_ids.values[c]) for c in read_ids.codes] == ids
 
 
+def test_long_identifiers_beside_a_named_missing_value_stay_apart(tmp_path):
+    table = read(tmp_path, f"id\n{2**62}\n{2**62 + 1}\n-99\n", na_values=-99)
+    assert table["id"].nunique() == 2
+    pd.DataFrame({"id": [2**62, 2**62 + 1, -99]}).to_parquet(tmp_path / "d.parquet")
+    assert v.read_table(tmp_path / "d.parquet", na_values=-99)["id"].nunique() == 2
+
+
 def test_identifiers_that_were_rounded_before_we_saw_them_get_a_caution():
     data = DATA.assign(site=(2**60 + 100 * DATA["site"]).astype(float))
     assert "rounded_labels" in codes(v.falsify(data, **QUESTION, cluster="site"))
@@ -178,6 +187,7 @@ def test_a_polars_column_that_arrow_lacks_does_no_harm():
         (["50.51%", "-7 %", "0%"], [0.5051, -0.07, 0]),
         (["50,5\xa0%", "7%"], [0.505, 0.07]),
         (["$3.50", "-$2", "$-2", "($4.25)", "0"], [3.5, -2, -2, -4.25, 0]),
+        (["５０．５", "－２"], [50.5, -2]),
         (["3,50 €", "−2 €"], [3.5, -2]),
         (["(12)", "12-", "+3", "'4", '="05"'], [-12, -12, 3, 4, 5]),
     ],
@@ -297,3 +307,19 @@ def test_the_suggested_rule_never_picks_a_side():
         holds({"y": [1, 2]}, "y")
     with pytest.raises(v.InputError, match='"y == LABEL"'):
         holds({"y": ["yes", "no", "maybe"]}, "y")
+
+
+@pytest.mark.parametrize(
+    ("recode", "cut"),
+    [
+        (lambda band: pd.Categorical.from_codes(band, ORDER, ordered=True), 1),
+        (lambda band: band.map(Decimal), 1),
+        (lambda band: band.map("{}%".format), 0.01),
+        (lambda band: (band / 10).astype(np.float32), 0.1),
+    ],
+)
+def test_any_column_of_numbers_can_be_cut_into_strata(recode, cut):
+    band = DATA["site"] % 3
+    result = v.disparate_impact(DATA.assign(band=recode(band)), **AUDIT, by="band", by_cuts=[cut])
+    rows_in = result.strata.query("rate == 'base_rate'").groupby("stratum", sort=False)["total"]
+    assert rows_in.sum().tolist() == [(band <= 1).sum(), (band > 1).sum()]

@@ -13,6 +13,7 @@ from validity.audit.cells import tabulate
 from validity.audit.proportions import proportions
 from validity.audit.ranking import Estimate, Ranking
 from validity.audit.rates import HIGH, OUTCOME
+from validity.audit.rule_counts import rule_counts, rule_sections
 from validity.errors import proportion
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
@@ -48,12 +49,15 @@ class BaselineMetrics(Result):
         differences: Paired differences in AUC, `first` less `second`, `within` one score for two
             outcomes, or one outcome for two scores: `estimate`, `std_error`, `lower`, `upper` and
             a two-sided `p_value`.
+        rules: For each outcome, as `rule`: the rows that it made `true`, `false` and
+            `missing`, before any was left out.
     """
 
     kind: ClassVar[str] = "baseline_metrics"
 
     top: pd.DataFrame
     differences: pd.DataFrame
+    rules: pd.DataFrame | None = None
 
     def summary(self) -> Summary:
         table, settings, confidence = self.table, self.settings, level(self._alpha)
@@ -85,6 +89,7 @@ class BaselineMetrics(Result):
             sections.append(
                 Section(f"The bar of {bar:g}", tests.rename(columns={"bar_p_value": "p_value"}))
             )
+        sections += rule_sections(self.rules)
         scores = joined(map(repr, settings["score"]))
         return Summary(
             "Baseline metrics",
@@ -154,6 +159,7 @@ def baseline_metrics(
     return BaselineMetrics(
         table=table,
         top=pd.DataFrame(at_top),
+        rules=rule_counts(sample),
         differences=_differences(aucs, alpha),
         cautions=(
             *_cautions(sample, table),

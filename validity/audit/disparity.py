@@ -18,11 +18,12 @@ from validity.audit.distributions import (
     sparse_share,
     total_variation,
 )
+from validity.audit.rule_counts import rule_counts
 from validity.errors import InputError, finite_number, proportion, whole_number
 from validity.fits.binning import bin_edges
-from validity.inputs.columns import Labels
+from validity.inputs.columns import Labels, numbers_of_labels
 from validity.inputs.rules import as_stored
-from validity.inputs.table import as_list, as_table, distinct_list
+from validity.inputs.table import Table, as_list, as_table, distinct_list, positions
 from validity.inputs.table_like import TableLike
 from validity.results.base import to_jsonable
 from validity.results.caution import Caution, few_clusters, large_alpha
@@ -78,7 +79,7 @@ def disparate_impact(
     design: dict[str, Any] = {"weights": weights, "cluster": cluster, "missing": missing}
     sample = read_sample(table, [score], [outcome], groups=roles, binary_only=True, **design)
     sample = sample.prepared(fewest=2)
-    groups, strata = _groups(sample), _strata(sample, by_cuts)
+    groups, strata = _groups(sample), _strata(sample, by_cuts, table)
     names, y = groups.values, sample.outcomes[0].values
     base = int(np.bincount(groups.codes).argmax()) if reference is None else groups.find(reference)
     ordered = np.sort(sample.score)
@@ -114,6 +115,7 @@ def disparate_impact(
         tradeoff=rates.tradeoff(wide, base, by_bin(swept), swept),
         impact=rates.impact(wide, base, penalties, distance),
         effect_sizes=effect_sizes(sample, base, distance),
+        rules=rule_counts(sample),
         **({} if strata is None else _within(sample, strata, high, base, alpha)),
         cautions=(
             *_cautions(tidy, calibration.table),
@@ -153,15 +155,18 @@ def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
     return bin_edges(ordered, min(wanted, most))
 
 
-def _strata(sample: Sample, by_cuts: object) -> Labels | None:
+def _strata(sample: Sample, by_cuts: object, table: Table) -> Labels | None:
     strata = sample.groups.get("by")
     if by_cuts is not None:
-        if strata is None or any(isinstance(value, str) for value in strata.values):
+        if strata is None or not positions(strata.name, table.names):
             raise InputError("`by_cuts` cuts a numeric column. Name one in `by`.")
         cuts = sorted(finite_number("A cut", cut) for cut in distinct_list(by_cuts, "by_cuts"))
         between = [f"over {a:g} to {b:g}" for a, b in pairwise(cuts)]
         bands = [f"up to {cuts[0]:g}", *between, f"over {cuts[-1]:g}"]
-        codes = np.searchsorted(cuts, strata.values)[strata.codes]
+        column = table[strata.name]
+        number = numbers_of_labels(column)
+        stored = [as_stored(cut, column) for cut in cuts]
+        codes = np.searchsorted(stored, [number[value] for value in strata.values])[strata.codes]
         strata = Labels(strata.name, codes, bands).of_rows(np.arange(sample.n))
     if strata is None:
         return None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from validity.audit.distributions import GroupCalibration
 from validity.audit.rates import CONDITIONAL, Tradeoff
+from validity.audit.rule_counts import rule_sections
 from validity.results.base import Result
 from validity.results.summary import Section, Summary, joined, level, number, p_phrase
 
@@ -36,6 +37,8 @@ class DisparateImpact(Result):
         adjusted: With `by`, for each `group` and `rate`: the `crude_odds_ratio`, the
             Mantel-Haenszel `odds_ratio` with its `lower` and `upper`, and whether the gap
             `remains`, which means that the interval lies on the crude ratio's side of 1.
+        rules: For each `rule`, of the outcome or a group: the rows that it made `true`, `false` and
+            `missing`, before any was left out.
     """
 
     kind: ClassVar[str] = "disparate_impact"
@@ -48,6 +51,7 @@ class DisparateImpact(Result):
     effect_sizes: pd.DataFrame
     strata: pd.DataFrame | None = None
     adjusted: pd.DataFrame | None = None
+    rules: pd.DataFrame | None = None
 
     def summary(self) -> Summary:
         settings, confidence = self.settings, level(self._alpha)
@@ -69,7 +73,7 @@ class DisparateImpact(Result):
                 + ("" if settings["weights"] is None else "Counts are of rows, unweighted. ")
                 + f"Intervals are two-sided {confidence}, and not corrected for their number.",
             ),
-            (*self._rates(), *self._consequences(), *self._strata()),
+            (*self._rates(), *self._consequences(), *self._strata(), *rule_sections(self.rules)),
             f'We audited the score as in "Fair Prediction with Disparate Impact" (Chouldechova, '
             f"2017). {setup} Rates have {confidence} Wilson intervals and Jeffreys posteriors, and "
             "the intervals of their differences and ratios were recovered from those of the rates. "

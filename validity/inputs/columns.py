@@ -12,8 +12,6 @@ from validity.inputs.numerals import MARKS, Marks, as_number
 from validity.inputs.spelling import NO_VALUE, plain, truth
 from validity.inputs.value_labels import coded, label_of_code, refuse_number_labels, shows_labels
 
-__all__ = ["MISSING", "Labels", "binary", "labels", "levels", "numbers"]
-
 
 def levels(column: pd.Series) -> list[Any]:
     """An ordered categorical's labels, lowest first. Any other column has none."""
@@ -56,6 +54,19 @@ def numbers(column: pd.Series) -> np.ndarray:
             "Replace those values with finite ones, or remove the rows."
         )
     return values
+
+
+def numbers_of_labels(column: pd.Series) -> dict[Any, float]:
+    """The number that each of the column's labels stands for."""
+    classes = labels(column)
+    values = np.empty(len(classes.values) + 1)
+    values[classes.codes] = numbers(column)
+    if unread := [x for x, number in zip(classes.values, values, strict=False) if np.isnan(number)]:
+        raise InputError(
+            f"The column {column.name!r} must hold numbers, but it has {listing(unread)}. "
+            "Leave those cells empty, or read the file with --na-value."
+        )
+    return dict(zip(classes.values, values, strict=False))
 
 
 def _written_numbers(column: Labels, marks: Marks) -> np.ndarray:

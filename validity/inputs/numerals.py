@@ -15,6 +15,8 @@ _SIGNED = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?)"
     rf"(?P<closed>\)?) ?(?P<suffix>{_CURRENCY}|%)?(?P<after>[-)]?)"
 )
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_TO_ASCII = _FULL_WIDTH | dict.fromkeys(map(ord, "−–"), ord("-"))
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _KEPT_AS_TEXT = re.compile(r"^'|^=\"|(?<=\d)\"$")  # '12 and ="12", in a spreadsheet.
 
@@ -49,9 +51,10 @@ def as_number(value: Any) -> float | None:
 
 def numeral(text: str) -> Numeral | None:
     """The parts of text such as "-1,5", "12%" or "($3.50)", or `None` if it is no number."""
+    text = text.translate(_TO_ASCII)
     if as_number(text) is not None:
         return Numeral(text, "")
-    parts = _SIGNED.fullmatch(_KEPT_AS_TEXT.sub("", text.replace("−", "-").replace("–", "-")))
+    parts = _SIGNED.fullmatch(_KEPT_AS_TEXT.sub("", text))
     if parts is None or (parts["prefix"] and parts["suffix"]):
         return None
     sign = _SIGNS.get("".join(parts.group("before", "inside", "closed", "after")))

@@ -30,6 +30,7 @@ _TRUTH = dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0)
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _TYPOGRAPHY = str.maketrans("‐‑‒–—−‘’ʼ“”", "------'''\"\"")
 _LATIN_TWINS = str.maketrans("авекмнорстухіαβεικνορτχ", "abekmhopctyxiabeiknoptx")
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+/?>|&nbsp;|\*\*|`")
 # Between digits, or at the edge of a label as in "A-", a mark carries meaning.
 _IDLE_MARKS = re.compile(r"(?<=[^\W\d])[-_.,/']+(?=[^\W\d])|[.,;]+$|^['\"]|['\"]$|[\u0300-\u036f]")
 
@@ -49,8 +50,8 @@ def folded(text: str) -> str:
 
 
 def likeness(text: str) -> str:
-    """What labels share if they may be one: folded text without spaces, accents or punctuation."""
-    text = folded(text).replace(" ", "")
+    """What labels share if they may be one: folded text with no spaces, accents or marks."""
+    text = _MARKUP.sub("", folded(text)).replace(" ", "")
     if not text.isascii():
         text = unicodedata.normalize("NFD", text).translate(_LATIN_TWINS)
     return _IDLE_MARKS.sub("", text)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from validity.errors import InputError, one_of
 from validity.inputs import value_labels
+from validity.inputs.arrow import EXACT_FLOATS
 from validity.inputs.files import formats
 from validity.inputs.files.failures import explained
 from validity.inputs.files.formats import Format
@@ -94,6 +95,8 @@ def read_table(
         raise InputError(f"There is no file {str(path)!r}. It is a folder.")
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}.")
+    if not path.stat().st_size:
+        raise InputError(f"The file {path.name!r} is empty.")
     expected = _format(path, file_format)
     if expected.read is None:
         raise formats.mistaken(path, expected)
@@ -153,6 +156,8 @@ def _without(column: pd.Series, na_values: list[str]) -> pd.Series:
     if shown and hidden and shown != hidden:
         value_labels.refuse_number_labels(column)
     named |= hidden
+    if column.dtype.kind in "iu" and (column.abs() > EXACT_FLOATS).any():
+        column = column.convert_dtypes()  # With a gap, plain integers would become floats.
     if column.dtype.kind in "iuf":
         return column.mask(column.isin([x for x in named if not isinstance(x, str)]))
     texts = {value for value in column if isinstance(value, str)}

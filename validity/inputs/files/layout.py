@@ -175,7 +175,8 @@ def refuse_footer(layout: Layout, tail: list[Row], request: Request) -> None:
 
     def is_footer(row: Row) -> bool:
         (i, first), *others = [(i, cell) for i, cell in enumerate(row) if cell]
-        if first in _column(above, i) or first in request.na_values or len(layout.names) < 2:
+        is_usual = first in _column(above, i) or _column(tail, i).count(first) > 1
+        if is_usual or first in request.na_values or len(layout.names) < 2:
             return False
         misplaced = _holds_numbers(above, i) and _has_value(first) and not _is_number(first)
         has_gap = len(others) + 1 < min((sum(map(bool, other)) for other in above), default=0)

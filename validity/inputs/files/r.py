@@ -1,6 +1,6 @@
 """R's .rds and .rda files. Nothing in them is run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -77,6 +77,7 @@ def _column(vector: Any, raw_dates: bool) -> pd.Series:
 
     values, about = vector if isinstance(vector, _Classed) else (vector, {})
     if isinstance(values, pd.Categorical):
+        _refuse_bytes(values.categories)
         return pd.Series(values.rename_categories(str))
     if isinstance(values, _Frame):
         values = list(zip(*values.columns.values(), strict=True))
@@ -85,8 +86,8 @@ def _column(vector: Any, raw_dates: bool) -> pd.Series:
         return pd.Series(list(items), dtype=object)
     missing, values = np.ma.getmaskarray(values), np.asarray(values)
     values = values.astype(values.dtype.newbyteorder("="))
-    if values.dtype.kind == "O" and any(isinstance(value, bytes) for value in values):
-        raise UnicodeError("some of its text is in another encoding")
+    if values.dtype.kind in "OS":
+        _refuse_bytes(values)
     classes = set(about.get("class", ()))
     if "integer64" in classes:  # bit64 keeps an integer's bits in a double.
         values = values.view(np.int64)
@@ -99,6 +100,12 @@ def _column(vector: Any, raw_dates: bool) -> pd.Series:
         if name in classes and not raw_dates:
             return pd.to_datetime(column, unit=unit)
     return column
+
+
+def _refuse_bytes(texts: Iterable[object]) -> None:
+    """rdata leaves as bytes the text that it cannot decode."""
+    if any(isinstance(text, bytes) for text in texts):
+        raise UnicodeError("some of its text is in another encoding")
 
 
 def _labels(attributes: Mapping[str, Any]) -> dict[Any, str]:

@@ -73,9 +73,9 @@ def uncompressed(path: Path, suffix: str) -> Bytes:
     size = path.stat().st_size
     limits.at_most(limits.FILE_BYTES, size, "bytes in the file", _TOO_LARGE)
     if suffix not in OPENERS:
-        # A copy of a large file would take a third as long as parsing it. An empty one has no map.
+        # A copy of a large file would take a third as long as parsing it.
         with path.open("rb") as file:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     data = bytearray()
     with OPENERS[suffix](path) as file:
         while block := file.read(1 << 22):

@@ -1,0 +1,18 @@
+"""How many rows each binary outcome or rule made true, false and missing."""
+
+import pandas as pd
+
+from validity.results.summary import Section
+from validity.sample import Sample
+
+
+def rule_counts(sample: Sample) -> pd.DataFrame:
+    rows = [(rule, *counts) for rule, counts in sample.rule_counts.items()]
+    return pd.DataFrame(rows, columns=["rule", "true", "false", "missing"])
+
+
+def rule_sections(counts: pd.DataFrame | None) -> list[Section]:
+    """A result saved in the first format has no counts."""
+    if counts is None:
+        return []
+    return [Section("Rows by rule", counts, "These count the data before any row was left out.")]
