@@ -39,6 +39,7 @@ LIMITS = {
     "chains": "CHAINS",
     "strata × proxies × draws": "POSTERIOR_CELLS",
     "hypotheses": "HYPOTHESES",
+    "ratios in `selection_sensitivity`": "RATIOS",
     "strata": "STRATA",
     "contrasts under Romano-Wolf": "JOINT_CONTRASTS",
     "points in a grid": "GRID_POINTS",
