@@ -33,8 +33,9 @@ _SELECTED = (
 class Sample:
     """Complete rows. In a falsification test the first outcome is the impermissible one.
 
-    `calibrates` is the user's own split. `groups` holds any columns of labels, by their role.
-    `rule_counts` has the true, false and missing rows of each binary outcome or group, as read.
+    `calibrates` is the user's own split, and `test_fold` is each row's fold in scikit-learn's
+    `PredefinedSplit`. `groups` holds any columns of labels, by their role. `rule_counts` has the
+    true, false and missing rows of each binary outcome or group, as read.
     """
 
     scores: dict[str, Array]
@@ -46,6 +47,7 @@ class Sample:
     dropped: int = 0
     cautions: tuple[Caution, ...] = ()
     rule_counts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    test_fold: Array | None = None
 
     @property
     def n(self) -> int:
@@ -82,6 +84,7 @@ class Sample:
             index=self.index[rows],
             design=self.design.take(rows),
             calibrates=take(self.calibrates, rows),
+            test_fold=take(self.test_fold, rows),
             groups={role: group.of_rows(rows) for role, group in self.groups.items()},
         )
 
@@ -156,7 +159,7 @@ def read_sample(
 
     design = Design(len(table.index), weight_values, clusters)
     sample = Sample(score_values, tuple(read), table.index, design, calibrates, grouping)
-    sample = _complete_rows(sample, gaps, missing)
+    sample = _complete_rows(replace(sample, test_fold=_test_fold(split, sample.n)), gaps, missing)
     ruled = {o.name: o.values for o in read if o.kind == "binary"}
     ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
     counts = {
@@ -181,6 +184,16 @@ def _grouping(table: Table, name: str, cautions: list[Caution]) -> Labels:
     if not (codes == 0).any():
         return Labels(name, np.minimum(codes, 0), [True])
     return Labels(name, codes, [False, True][: codes.max() + 1])
+
+
+def _test_fold(split: object, rows: int) -> Array | None:
+    test_fold = getattr(split, "test_fold", None)
+    if test_fold is not None and len(test_fold) != rows:
+        raise InputError(
+            f"The predefined split has {len(test_fold):,} rows, and the data have {rows:,}. Give "
+            "a fold for every row, even those that are to be dropped."
+        )
+    return None if test_fold is None else np.asarray(test_fold)
 
 
 def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Sample:

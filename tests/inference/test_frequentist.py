@@ -142,3 +142,19 @@ def test_resamples_past_the_limit_are_refused():
         v.Bootstrap(10**7)
     with pytest.raises(v.InputError, match="rows × resamples"):
         run(v.Bootstrap(10**6), v.Differences(np.arange(60_000)))
+
+
+@pytest.mark.parametrize(
+    ("n", "tied", "exact"),
+    [(13, True, True), (14, True, False), (20, True, False), (50, False, True), (51, False, False)],
+)
+def test_wilcoxon_is_exact_or_says_that_it_approximates(n, tied, exact):
+    sizes = np.ones(n, dtype=int) if tied else np.arange(1, n + 1)
+    positive = np.arange(n) % 10 >= 3
+    chances = np.ones(1)  # Of each sum of the positive sizes, over every assignment of signs.
+    for size in sizes:
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    evidence = run(Wilcoxon(), v.Differences(np.where(positive, sizes, -sizes)))
+    assert (evidence.p_value == pytest.approx(chances[sizes[positive].sum() :].sum())) == exact
+    assert ("normal approximation" in evidence.description) != exact
+    assert [c.code for c in evidence.cautions] == (["approximate"] if tied and not exact else [])

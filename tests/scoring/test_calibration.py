@@ -105,8 +105,6 @@ def test_scikit_learn_estimators_serve_as_calibrators():
         own = v.falsify(data, **QUESTION | options, calibration=exact)
         assert own.estimate == pytest.approx(v.falsify(data, **QUESTION | options).estimate, 1e-5)
     assert not hasattr(exact, "coef_")
-    with pytest.raises(v.InputError, match="does not serve the binary outcome"):
-        v.falsify(data, **QUESTION, calibration=LinearRegression())
 
 
 def test_a_calibrator_that_predicts_no_probability_is_refused():

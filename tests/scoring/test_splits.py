@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSplit
 
 import validity as v
 from tests.support import QUESTION, rows
@@ -61,3 +61,42 @@ def test_the_seed_fixes_a_shuffling_splitter():
 def test_a_split_is_independent_of_the_users_own_shuffle_with_that_seed():
     shuffled = np.random.default_rng(0).permutation(503)
     assert 0.4 < np.mean(shuffled[folds(v.Holdout())[0]] > 251) < 0.6
+
+
+FOLD = np.random.default_rng(0).integers(-1, 3, len(DATA))
+
+
+@pytest.mark.parametrize("dropped_by", ["good", "weight"])
+def test_a_predefined_split_follows_its_rows_when_some_are_dropped(dropped_by):
+    kept = DATA.index % 7 > 0
+    gappy = DATA.assign(**{dropped_by: DATA[dropped_by].where(kept)}).set_index("region")
+    options = QUESTION | {"weights": "weight"}
+    result = v.falsify(gappy, **options, split=PredefinedSplit(FOLD), missing="drop")
+    alone = v.falsify(DATA[kept], **options, split=PredefinedSplit(FOLD[kept]))
+    assert result.p_value == alone.p_value
+
+
+def test_a_predefined_split_follows_its_rows_into_each_stratum():
+    table = v.falsify_by(DATA, by="region", **QUESTION, split=PredefinedSplit(FOLD)).table
+    for region, p_value in zip(table["stratum"], table["p_value"], strict=True):
+        kept = DATA["region"] == region
+        alone = v.falsify(DATA[kept], **QUESTION, split=PredefinedSplit(FOLD[kept]))
+        assert p_value == alone.p_value
+
+
+def test_a_split_of_other_rows_is_refused():
+    with pytest.raises(v.InputError, match="split has 400 rows, and the data have 503"):
+        v.falsify(DATA, **QUESTION, split=PredefinedSplit(FOLD[:400]))
+
+    class Fixed:
+        def split(self, *arrays):
+            yield np.arange(300), np.arange(300, 600)
+
+    with pytest.raises(v.InputError, match="failed on these rows"):
+        v.falsify(DATA, **QUESTION, split=Fixed())
+
+
+def test_leave_one_out_is_refused_before_any_fold_is_made(monkeypatch):
+    monkeypatch.setattr(LeaveOneOut, "split", lambda *arrays: pytest.fail("A fold was made."))
+    with pytest.raises(v.InputError, match="from 1 to 1,000 folds"):
+        v.falsify(rows(1_001), **QUESTION, split=LeaveOneOut())

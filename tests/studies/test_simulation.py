@@ -7,6 +7,7 @@ from scipy import stats
 import validity as v
 from tests.simulations import reference, remedies
 from tests.support import QUESTION, codes, rows, words
+from validity.studies.simulation import truth
 from validity.studies.simulation.catalogue import resolve_scenario
 
 REPLICATES = 300
@@ -159,3 +160,13 @@ def test_a_pilot_whose_resampled_contrast_is_not_its_own_says_so():
     result = v.power(pilot, **QUESTION, n=100, replicates=5, calibration="isotonic")
     held_out = v.falsify(pilot, **QUESTION, calibration="isotonic").estimate
     assert f"is {held_out:.4f}, but its resampled rows have {result.truth:.4f}" in words(result)
+
+
+@pytest.mark.parametrize("scale", ["loss", "skill"])
+def test_a_pilots_truth_is_the_same_when_taken_a_few_proxies_at_a_time(scale, monkeypatch):
+    monkeypatch.setattr(truth, "LARGE_DRAW", 5_000)
+    proxies = ["good", "amount > 0", "amount > 1", "noisier > 0", "amount > -1", "other"]
+    options = QUESTION | {"permissible": proxies, "scale": scale, "n": 200, "replicates": 1}
+    in_parts = v.power(rows(), **options).truth
+    monkeypatch.setattr(truth, "_PROXIES_AT_ONCE", 50)
+    assert in_parts == pytest.approx(v.power(rows(), **options).truth)

@@ -1,11 +1,11 @@
 """Whether an event depends on the group within strata. Cells are group × stratum × event."""
 
 import math
-import warnings
 
 import numpy as np
 
 from validity.audit.cells import Cells, critical, ratio
+from validity.quiet import no_warnings
 
 
 def likelihood_ratio(cells: Cells) -> dict[str, float]:
@@ -57,7 +57,7 @@ def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
     if cells.parts is None:
         from statsmodels.stats.contingency_tables import StratifiedTable
 
-        with warnings.catch_warnings(action="ignore"):
+        with no_warnings():
             error = StratifiedTable(np.array([[a, b], [c, d]])).logodds_pooled_se
     else:
         r, s = top.sum(), bottom.sum()

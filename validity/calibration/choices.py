@@ -1,6 +1,5 @@
 """The choices of calibration, and how a user's own calibrator is taken in."""
 
-import warnings
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from validity.arrays import Array
+from validity.calibration.estimators import Estimator, fitted_copy, kinds_served
 from validity.errors import InputError
 from validity.fits.basis import Basis, line_basis, spline_basis
 from validity.fits.binning import step_heights
@@ -40,12 +40,6 @@ class Calibrator(Protocol):
         again. A categorical outcome and its predictions have a column for each class.
         """
         ...
-
-
-class Estimator(Protocol):
-    """A scikit-learn estimator."""
-
-    def get_params(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +114,7 @@ def resolve_calibration(choice: object, seed: int) -> Calibration:
     kinds = tuple(getattr(calibrator, "kinds", ("binary",)))
     fit = partial(_fit_calibrator, calibrator)
     if hasattr(calibrator, "get_params"):
-        classifies = hasattr(calibrator, "predict_proba")
-        kinds = ("binary", "categorical") if classifies else ("continuous",)
+        kinds = kinds_served(calibrator)
         fit = partial(_fit_estimator, calibrator, seed)
     return Calibration(name, f"calibration by {name}", fit=fit, kinds=kinds, given=calibrator)
 
@@ -139,25 +132,14 @@ def _fit_calibrator(
 def _fit_estimator(
     estimator: Estimator, seed: int, outcome: Outcome, score: Array, y: Array, weights: Array
 ) -> Fit:
-    from sklearn.base import clone
-    from sklearn.utils.validation import has_fit_parameter
+    model = fitted_copy(estimator, seed % 2**32, score, outcome.estimator_target(y), weights)
 
-    model = clone(estimator)
-    unseeded = [
-        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
-    ]
-    model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
-    options = {} if np.ptp(weights) == 0 else {"sample_weight": weights / weights.mean()}
-    if options and not has_fit_parameter(model, "sample_weight"):
-        raise InputError(
-            f"The calibrator {estimator!r} takes no sample_weight, and the weights must enter the "
-            "calibration. Use an estimator that does, or a built-in calibration."
-        )
-    with warnings.catch_warnings(action="ignore"):
-        model.fit(score[:, None], outcome.estimator_target(y), **options)
-    return _checked(
-        lambda raw: outcome.estimator_prediction(model, raw[:, None]), estimator, outcome, y
-    )
+    def predict(raw: Array) -> Array:
+        if hasattr(model, "predict_proba"):
+            return outcome.estimator_prediction(model, raw[:, None])
+        return model.predict(raw[:, None])
+
+    return _checked(predict, estimator, outcome, y)
 
 
 def _checked(predict: Predict, owner: object, outcome: Outcome, y: Array) -> Given:

@@ -1,7 +1,6 @@
 """Which rows calibrate the score, and which rows evaluate it."""
 
 import copy
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +10,7 @@ import numpy as np
 
 from validity import limits
 from validity.errors import InputError, proportion, whole_number
+from validity.quiet import no_warnings
 from validity.sample import Sample
 from validity.seeds import stream
 
@@ -159,19 +159,32 @@ def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> l
     splitter = copy.deepcopy(splitter)
     if getattr(splitter, "random_state", 0) is None:
         splitter.random_state = int(rng.integers(2**32))
+    if sample.test_fold is not None:  # A PredefinedSplit, of which only some rows may be left.
+        splitter.test_fold = sample.test_fold
+        splitter.unique_folds = np.setdiff1d(sample.test_fold, -1)
     pattern = np.unique(sample.design.per_row(_fold_codes(sample)), return_inverse=True)[1]
-    most = limits.FOLDS * 10
+    arrays = sample.score[:, None], pattern, sample.design.clusters
+    folds, most = [], limits.SPLITTER_FOLDS
     try:
-        with warnings.catch_warnings(action="ignore"):
-            pairs = splitter.split(sample.score[:, None], pattern, sample.design.clusters)
-            folds = [
-                Fold(np.unique(test), np.unique(train)) for train, test in islice(pairs, most + 1)
-            ]
-    except (ValueError, TypeError) as error:
+        with no_warnings():
+            if not hasattr(splitter, "get_n_splits") or splitter.get_n_splits(*arrays) <= most:
+                pairs = islice(splitter.split(*arrays), most + 1)
+                folds = [_fold_of(train, test, sample.n) for train, test in pairs]
+    except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"The splitter {splitter!r} failed on these rows: {error}") from error
     if not 0 < len(folds) <= most:
-        raise InputError(f"The splitter {splitter!r} must give from 1 to {most:,} folds.")
+        raise InputError(
+            f"The splitter {splitter!r} must give from 1 to {most:,} folds. Use CrossFit()."
+        )
     return folds
+
+
+def _fold_of(train: np.ndarray, test: np.ndarray, n: int) -> Fold:
+    """From positions or masks. The rows that calibrate are kept only if they are not the rest."""
+    calibrates, evaluates = np.zeros((2, n), dtype=bool)
+    calibrates[train] = evaluates[test] = True
+    is_rest = (calibrates != evaluates).all()
+    return Fold(np.flatnonzero(evaluates), None if is_rest else np.flatnonzero(calibrates))
 
 
 def _refuse_overlap(folds: list[Fold], sample: Sample, split: Split) -> None:

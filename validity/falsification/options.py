@@ -6,7 +6,8 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from validity.calibration.choices import CalibrationName, Calibrator, Estimator
+from validity.calibration.choices import CalibrationName, Calibrator
+from validity.calibration.estimators import Estimator
 from validity.calibration.splits import Split
 from validity.inference.registry import MethodChoice
 from validity.losses import Loss, LossName

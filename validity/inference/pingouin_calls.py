@@ -1,10 +1,11 @@
 """Calling pingouin so that neither its rounding nor its warnings reach a result."""
 
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
+
+from validity.quiet import no_warnings
 
 _OPTIONS_IN_USE = threading.RLock()
 
@@ -12,7 +13,7 @@ _OPTIONS_IN_USE = threading.RLock()
 @contextmanager
 def unrounded_pingouin() -> Iterator[ModuleType]:
     """pingouin, with the user's global rounding options set aside until the block ends."""
-    with _OPTIONS_IN_USE, warnings.catch_warnings(action="ignore"):
+    with _OPTIONS_IN_USE, no_warnings():
         import pingouin
 
         theirs = dict(pingouin.options)

@@ -13,7 +13,12 @@ import numpy as np
 from validity.calibration.splits import CrossFit, Holdout
 from validity.inference.method import Evidence, Method
 from validity.inference.pingouin_calls import unrounded_pingouin
+from validity.results.caution import Caution
 from validity.scoring.differences import Differences
+
+# The sizes up to which SciPy, under pingouin, counts every assignment of signs.
+_MOST_EXACT = 50
+_MOST_EXACT_WITH_TIES = 13
 
 
 @dataclass(frozen=True)
@@ -27,20 +32,37 @@ class Wilcoxon(Method):
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator
     ) -> Evidence:
-        statistic, p_values = np.transpose([_signed_rank(d) for d in differences.values.T])
+        # Rounding makes ties of differences that are equal but for floating-point error.
+        nonzero = [np.round(column[column != 0], 12) for column in differences.values.T]
+        statistic, p_values = np.transpose([_signed_rank(column) for column in nonzero])
+        approximated = [len(column) for column in nonzero if not _is_exact(column)]
+        description = "a one-sided Wilcoxon signed-rank test of each proxy's differences"
+        cautions = []
+        if approximated:
+            description += ", with a p-value from the normal approximation"
+            if (fewest := min(approximated)) <= _MOST_EXACT:
+                message = (
+                    f"Some of the {fewest} non-zero differences are tied, so the p-value is a "
+                    "normal approximation. With so few, it can be well below the exact one."
+                )
+                cautions.append(Caution("approximate", message, serious=False))
         return Evidence(
             p_value=float(p_values.max()),
-            description="a one-sided Wilcoxon signed-rank test of each proxy's differences",
+            description=description,
             tests="signed ranks",
             per_proxy={"p_value": p_values},
             details={"signed_rank_sum": statistic, "zeros": (differences.values == 0).sum(axis=0)},
+            cautions=tuple(cautions),
         )
 
 
-def _signed_rank(column: np.ndarray) -> tuple[float, float]:
+def _is_exact(nonzero: np.ndarray) -> bool:
+    n = len(nonzero)
+    return n <= _MOST_EXACT_WITH_TIES or (n <= _MOST_EXACT and len(np.unique(abs(nonzero))) == n)
+
+
+def _signed_rank(nonzero: np.ndarray) -> tuple[float, float]:
     """W = Σ sign(Δ)·rank(|Δ|) over the non-zero differences, and its one-sided p-value."""
-    # Rounding makes ties of differences that are equal but for floating-point error.
-    nonzero = np.round(column[column != 0], 12)
     n = len(nonzero)
     if n == 0:
         return 0.0, 1.0

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import warnings
 from pathlib import Path
 from typing import TypeVar, overload
 
@@ -13,6 +12,7 @@ from validity.output.json_codec import tagged, untagged
 from validity.output.migrations import RESULT_MIGRATIONS, Document, migrated
 from validity.output.plots import drawn
 from validity.output.records import check_fields
+from validity.quiet import no_warnings
 from validity.results.base import Result
 from validity.results.plot import plots_of
 from validity.version import RESULT_FORMAT
@@ -89,7 +89,7 @@ def _rehearse(result: Result) -> None:
 
     check_fields(result)
     repr(result)
-    with warnings.catch_warnings(action="ignore"):
+    with no_warnings():
         for plot in plots_of(result).values():
             figure = drawn(plot, result, Figure)
             figure.set_layout_engine("none")  # The layout is slow, and reads no more of the result.

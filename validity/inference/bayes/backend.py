@@ -1,6 +1,5 @@
 """PyMC, nutpie and ArviZ behind plain arrays, so that PyMC 5 and PyMC 6 both work."""
 
-import warnings
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 
 from validity.errors import InputError
 from validity.progress import progress
+from validity.quiet import no_warnings
 
 PACKAGES = ("pymc", "nutpie", "arviz")
 Arrays = dict[str, np.ndarray]
@@ -50,7 +50,7 @@ def require(*packages: str) -> None:
 def quietly(*packages: str) -> Iterator[None]:
     """Check that the packages are installed, and keep their warnings from the user."""
     require(*packages)
-    with warnings.catch_warnings(action="ignore"):
+    with no_warnings():
         yield
 
 

@@ -1,7 +1,6 @@
 """Reading a table from a file, by its suffix."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from validity.inputs.files.request import Request
 from validity.inputs.numerals import as_number
 from validity.inputs.spelling import plain
 from validity.inputs.table import as_list
+from validity.quiet import no_warnings
 
 
 def read_table(
@@ -102,7 +102,7 @@ def read_table(
         raise formats.mistaken(path, expected)
     _check_options(path, expected, request)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with no_warnings():
             table = expected.read(path, request)
     except (InputError, MemoryError):
         raise

@@ -4,13 +4,13 @@ import hashlib
 import io
 import json
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from validity.output.plots import drawn
+from validity.quiet import no_warnings
 from validity.results.base import Result, to_jsonable
 from validity.results.display import caution_label
 from validity.results.plot import Plot, R, plots_of
@@ -82,7 +82,7 @@ def image(plot: Plot[R], result: R, figure_format: str) -> bytes:
 
     content = io.BytesIO()
     # A label's glyph may be missing from the font, which Matplotlib would warn of.
-    with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+    with style.context(["default", _STYLE]), no_warnings():
         drawn(plot, result, figure.Figure).savefig(
             content, format=figure_format, dpi=130, metadata=_NO_DATES[figure_format]
         )

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -26,6 +25,7 @@ from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import distinct_list
 from validity.inputs.table_like import TableLike
+from validity.quiet import no_warnings
 from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.study import study
@@ -269,7 +269,7 @@ def _probit_root(rates: pd.DataFrame, target: float) -> tuple[float, float]:
 
     design = np.column_stack([np.ones(len(rates)), np.sqrt(rates["n"].to_numpy(float))])
     passes, total = (rates[column].to_numpy(float) for column in ("pass_rate", "replicates"))
-    with warnings.catch_warnings(action="ignore"):
+    with no_warnings():
         fit = GLM(passes, design, Binomial(links.Probit()), var_weights=total).fit()
         intercept, slope = fit.params
         root = (_NORMAL.inv_cdf(target) - intercept) / slope if slope > 0 else math.nan

@@ -111,10 +111,26 @@ def _counts(judgement: Judgement | str, cell: Cell) -> Tally:
     } | {f"caution {caution.code}": 1 for caution in judgement.cautions}
 
 
+def _sealed(path: Path, tallies: list[Tally]) -> bytes:
+    """A batch's file. The checksum covers its name too, so that no batch can stand for another."""
+    checksum = hashlib.sha256(json.dumps([path.name, tallies]).encode()).hexdigest()
+    return json.dumps({"tallies": tallies, "checksum": checksum}).encode()
+
+
+def _read_batch(path: Path) -> list[Tally] | None:
+    """`None` for a batch that is absent, or in any way not as it was written."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        content = path.read_bytes()
+        tallies = json.loads(content)["tallies"]
+        if _sealed(path, tallies) == content:
+            return tallies
+    return None
+
+
 def run(
     experiments: Sequence[Experiment], replicates: int, workers: Workers, folder: Path | None
 ) -> list[list[Counter[str]]]:
-    """The tally of each experiment's cells. Batches judgements in `folder` are not run again."""
+    """The tally of each experiment's cells. Batches kept in `folder` are not run again."""
     batches = [
         (position, start, min(start + _BATCH, replicates))
         for position in range(len(experiments))
@@ -124,14 +140,12 @@ def run(
     if folder is not None:
         prints = [experiment.fingerprint() for experiment in experiments]
         paths = {b: folder / f"{prints[b[0]]}-{b[1]}-{b[2]}.json" for b in batches}
-        for batch, path in paths.items():
-            with suppress(OSError, ValueError):  # An absent or damaged batch is simply run.
-                done[batch] = json.loads(path.read_bytes())
+        done = {b: tallies for b, path in paths.items() if (tallies := _read_batch(path))}
     waiting = [batch for batch in batches if batch not in done]
     for i, tallies in workers.run(_run_batch, experiments, waiting, "Simulating"):
         done[waiting[i]] = tallies
         if paths:
-            write_whole(paths[waiting[i]], json.dumps(tallies).encode())
+            write_whole(paths[waiting[i]], _sealed(paths[waiting[i]], tallies))
 
     totals: list[list[Counter[str]]] = [[Counter() for _ in e.cells] for e in experiments]
     for batch in batches:  # In a fixed order, so that the sums round alike on any workers.

@@ -4,16 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from validity.calibration.splits import CrossFit
+from validity.calibration.fold_fits import calibrate
+from validity.calibration.splits import CrossFit, make_folds
 from validity.errors import InputError
 from validity.falsification.analysis import Analysis
-from validity.falsification.scorer import Scorer
 from validity.inputs.table import as_list
+from validity.sample import Sample
+from validity.scoring.held_out import hold_out
 from validity.scoring.scales import differences_on
 from validity.seeds import stream
 from validity.studies.simulation.scenario import Scenario
 
 LARGE_DRAW = 1_000_000
+_PROXIES_AT_ONCE = 4
+
+Contrasts = tuple[np.ndarray, np.ndarray]
 
 
 class Truths:
@@ -21,9 +26,11 @@ class Truths:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._scorer: Scorer | None = None
+        self._sample: Sample | None = None
+        # Not a dict, since a user's loss or calibrator may have no hash.
+        self._estimated: list[tuple[object, Contrasts]] = []
 
-    def of(self, analysis: Analysis) -> tuple[np.ndarray, np.ndarray]:
+    def of(self, analysis: Analysis) -> Contrasts:
         """The contrasts, and their standard errors, which are 0 unless they were estimated."""
         scenario = self._scenario
         known = scenario.truth
@@ -36,9 +43,30 @@ class Truths:
                     f"permissible proxy, not {known[analysis.scale]!r}."
                 )
             return truth, np.zeros_like(truth)
-        if self._scorer is None:
+        key = (analysis.scale, analysis.loss, analysis.calibration.name, analysis.calibration.given)
+        for earlier, estimated in self._estimated:
+            if earlier == key:
+                return estimated
+        if self._sample is None:
             rng = stream(analysis.seed, "truth")
-            self._scorer = Scorer(scenario._sample(LARGE_DRAW, rng, analysis))
-        held_out = self._scorer.held_out(replace(analysis, split=CrossFit(folds=2)))
+            self._sample = scenario._sample(LARGE_DRAW, rng, analysis).prepared()
+        self._estimated.append((key, estimated := _estimate(self._sample, analysis)))
+        return estimated
+
+
+def _estimate(sample: Sample, analysis: Analysis) -> Contrasts:
+    """A few proxies at a time on the same folds, since every loss of so many rows is large."""
+    impermissible, *proxies = sample.outcomes
+    for outcome in sample.outcomes:
+        outcome.refuse_unsuited(analysis.loss, analysis.scale)
+    folds = make_folds(CrossFit(folds=2), sample, analysis.seed)
+
+    def contrasts(first: int) -> Contrasts:
+        some = replace(sample, outcomes=(impermissible, *proxies[first : first + _PROXIES_AT_ONCE]))
+        held_out = hold_out(calibrate(some, folds, analysis.calibration), analysis.loss)
         differences = differences_on(held_out, analysis.scale)
         return differences.estimate, differences.std_error
+
+    starts = range(0, len(proxies), _PROXIES_AT_ONCE)
+    estimate, std_error = np.hstack([contrasts(first) for first in starts])
+    return estimate, std_error
