@@ -67,3 +67,15 @@ def test_standard_errors_are_delongs_and_the_bar_is_one_sided():
 
 def test_a_reversed_score_below_the_bar_is_not_called_uninformative():
     assert codes(v.baseline_metrics(DATA, score="score", outcomes="good == 0", bar=0.6))["reversed"]
+
+
+@pytest.mark.parametrize("design", [{}, {"weights": "weight", "cluster": "site"}])
+def test_perfect_separation_is_exact_and_has_no_interval(design):
+    for n in range(100, 120):
+        data = rows(n, seed=n).assign(negated=lambda d: -d["score"])
+        scores = ["score", "negated"]
+        table = v.baseline_metrics(data, score=scores, outcomes="score > 0", **design).table
+        assert table["auc"].tolist() == [1, 0]
+        assert table["average_precision"][0] == 1
+        assert table[["auc_lower", "auc_upper", "auc_std_error"]].isna().all(axis=None)
+        assert np.isnan(table["average_precision_lower"][0])

@@ -9,6 +9,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 import validity as v
 from tests.simulations import audit_coverage, studies
 from tests.support import codes, rows, words
+from validity.audit import stratified
 
 DATA = rows(900).assign(score=lambda d: (d["score"] + 0.5 * (d["region"] == "west")).round())
 AUDIT = {
@@ -199,3 +200,37 @@ def test_a_group_in_few_clusters_gets_a_wide_odds_ratio_and_a_caution():
     tests = pd.concat(audit(seed).calibration.tests for seed in range(100))
     assert ((tests["lower"] > 1) | (tests["upper"] < 1)).mean() <= 0.05 + 3 * 0.022
     assert "3 clusters in the group True" in words(audit(0))
+
+
+def test_a_score_on_which_high_is_good_is_cautioned_and_can_be_audited():
+    credit = DATA.assign(score=-DATA["score"])
+    options = AUDIT | {"by": "first_half", "threshold": -1}
+    assert codes(v.disparate_impact(credit, **options))["reversed"]
+    assert codes(v.disparate_impact(DATA, **AUDIT, high_risk="below"))["reversed"]
+    below = v.disparate_impact(credit, **options, high_risk="below")
+    above = v.disparate_impact(DATA, **options | {"threshold": 1})
+    assert "reversed" not in codes(below) | codes(above)
+    assert "High risk is 'score' below -1" in words(below)
+    for name in ("table", "impact", "strata", "adjusted"):
+        pd.testing.assert_frame_equal(getattr(below, name), getattr(above, name))
+    mirrored = below.tradeoff.thresholds.assign(threshold=lambda d: -d["threshold"])
+    mirrored = mirrored.sort_values(["group", "threshold"], ignore_index=True)
+    pd.testing.assert_frame_equal(mirrored, above.tradeoff.thresholds)
+    with pytest.raises(v.InputError, match="Did you mean 'below'"):
+        v.disparate_impact(DATA, **AUDIT, high_risk="belo")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_score_that_predicts_nothing_is_not_called_reversed(sign):
+    data = rows(good=0).assign(score=lambda d: sign * d["score"])
+    assert "reversed" not in codes(v.disparate_impact(data, **AUDIT))
+
+
+@pytest.mark.parametrize("design", [{"weights": "weight"}, {"cluster": "site"}])
+def test_the_likelihood_ratio_is_the_same_a_few_bins_at_a_time(design, monkeypatch):
+    def fit(columns):
+        monkeypatch.setattr(stratified, "_COLUMNS_AT_ONCE", columns)
+        calibration = v.disparate_impact(rows(), **AUDIT, **design, bins=11).calibration
+        return calibration.statistic, calibration.df
+
+    assert fit(6) == pytest.approx(fit(1_000))

@@ -5,10 +5,11 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
+from tests.benchmarks.growth import growth
 from tests.benchmarks.jobs import JOBS
 
 lines = ["| ratio | of | is | target |", "|---|---:|---:|---:|"]
-for job in JOBS:
+for job in [*JOBS, growth]:
     for what, first, second, unit, target in job():
         ratio = f"{first / second:,.0f}" if first > 100 * second else f"{first / second:.3g}"
         lines.append(f"| {what} | {first:.3g} / {second:.3g} {unit} | **{ratio}** | {target} |")

@@ -74,6 +74,10 @@ CALLS = {
     "baseline-metrics data.csv --score score --outcome good --top 0.5 --bar 0.9": lambda: (
         v.baseline_metrics(DATA, score="score", outcomes="good", top=0.5, bar=0.9)
     ),
+    "disparate-impact data.csv --score score --outcome good --group region --threshold 0 "
+    "--high-risk below": lambda: v.disparate_impact(
+        DATA, score="score", outcome="good", group="region", threshold=0, high_risk="below"
+    ),
     "disparate-impact data.csv --score score --outcome good --group region --threshold -0.5 "
     "--reference west --penalty 1 3 --by site --by-cut 30": lambda: v.disparate_impact(
         DATA, score="score", outcome="good", group="region", threshold=-0.5, reference="west",

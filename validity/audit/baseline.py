@@ -14,6 +14,7 @@ from validity.audit.proportions import proportions
 from validity.audit.ranking import Estimate, Ranking
 from validity.audit.rates import HIGH, OUTCOME
 from validity.audit.rule_counts import rule_counts, rule_sections
+from validity.audit.weights import extreme_weights, weight_sums
 from validity.errors import proportion
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
@@ -220,7 +221,14 @@ def _cautions(sample: Sample, table: pd.DataFrame) -> Iterator[Caution]:
                 f"The rarer class of {outcome.name!r} has {counted(rarest, 'row')}. Under "
                 f"{FEWEST_EVENTS}, the intervals for AUC and average precision run narrow.",
             )
+    classes = {o.name: weight_sums(o.values, sample.design.weights, 2) for o in sample.outcomes}
+    yield from extreme_weights(
+        (([f"without {name!r}", f"with {name!r}"], s, s.extreme) for name, s in classes.items()),
+        "So those outcomes' AUC, average precision and MSE have no intervals or tests.",
+    )
     for row in table.to_dict("records"):
+        if classes[row["outcome"]].extreme.any():
+            continue
         where = f"The AUC of {row['score']!r} on {row['outcome']!r} is {number(row['auc'])}"
         if np.isnan(row["auc_std_error"]):
             yield Caution("no_variation", f"{where}, and the rows give it no standard error.")

@@ -5,19 +5,20 @@ their total, so its variance follows from its gradient and from each unit's part
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from validity.arrays import Array
+from validity.audit.weights import WeightSums, weight_sums
 from validity.design import Design
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The rows and their total weight in each cell.
+    """The rows in each cell, and the sums of their weights, squares and fourth powers.
 
     `parts` is a sparse units × cells matrix, or `None` for simple random rows.
     """
@@ -25,12 +26,24 @@ class Cells:
     design: Design
     rows: Array
     mass: Array
+    squares: Array
+    fourths: Array
     parts: Any = None
 
     def __getitem__(self, index: Any) -> "Cells":
         kept = np.arange(self.rows.size).reshape(self.rows.shape)[index]
         parts = None if self.parts is None else self.parts[:, kept.ravel()]
-        return replace(self, rows=self.rows[index], mass=self.mass[index], parts=parts)
+        rows, mass, squares, fourths = (values[index] for values in self._sums)
+        return Cells(self.design, rows, mass, squares, fourths, parts)
+
+    @property
+    def _sums(self) -> tuple[Array, ...]:
+        return self.rows, self.mass, self.squares, self.fourths
+
+    def weight_sums(self, among: Array | bool = True) -> WeightSums:
+        """Along the first axis, of the rows in `among`, which is a mask of the other axes."""
+        others = tuple(range(1, self.rows.ndim))
+        return WeightSums(*((values * among).sum(others) for values in self._sums))
 
     def totals(self, gradient: Array, statistic: Array | int = 0) -> Any:
         """Each unit's part in statistics that share no cell. `statistic` numbers each cell's."""
@@ -39,8 +52,13 @@ class Cells:
         slopes, owner = (np.broadcast_to(x, self.rows.shape).ravel() for x in (gradient, statistic))
         return self.parts @ csc_array((slopes, (np.arange(len(slopes)), owner)))
 
-    def covariance(self, gradient: Array, statistic: Array | int = 0) -> Array:
-        return self.design.covariance(self.totals(gradient, statistic), hc1=False).toarray()
+    def variance(self, totals: Any) -> Array:
+        """Of each statistic with these `totals`. Their whole covariance can be too big to hold."""
+        return totals.power(2).sum(axis=0) * self.design.correction(hc1=False)
+
+    def covariance(self, totals: Any, chosen: Any) -> Array:
+        """Of each statistic with these `totals`, with each that has the `chosen` totals."""
+        return (totals.T @ chosen).toarray() * self.design.correction(hc1=False)
 
     def effective_units(self, share: Array, statistic: Array) -> Array:
         """Kish's count of the units in each denominator, of which a cell's rows have `share`."""
@@ -49,11 +67,10 @@ class Cells:
 
 def tabulate(design: Design, codes: list[Array], shape: tuple[int, ...]) -> Cells:
     cell, size = np.ravel_multi_index(codes, shape), math.prod(shape)
-    rows = np.bincount(cell, minlength=size).reshape(shape)
-    if not design.features:
-        return Cells(design, rows, rows.astype(np.float64))
-    mass = np.bincount(cell, design.row_weights, size).reshape(shape)
-    return Cells(design, rows, mass, design.cell_totals(cell, size))
+    sums = weight_sums(cell, design.weights, size)
+    rows, mass, squares, fourths = (values.reshape(shape) for values in astuple(sums))
+    parts = design.cell_totals(cell, size) if design.features else None
+    return Cells(design, rows, mass, squares, fourths, parts)
 
 
 def critical(alpha: float, df: Array | float = math.inf) -> Array:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from validity import limits
 from validity.audit import rates
-from validity.audit.cells import tabulate
+from validity.audit.cells import Cells, tabulate
 from validity.audit.disparity_result import DisparateImpact
 from validity.audit.distributions import (
     effect_sizes,
@@ -18,8 +18,10 @@ from validity.audit.distributions import (
     sparse_share,
     total_variation,
 )
+from validity.audit.proportions import proportions
 from validity.audit.rule_counts import rule_counts
-from validity.errors import InputError, finite_number, proportion, whole_number
+from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
+from validity.errors import InputError, finite_number, one_of, proportion, whole_number
 from validity.fits.binning import bin_edges
 from validity.inputs.columns import Labels, numbers_of_labels
 from validity.inputs.rules import as_stored
@@ -30,6 +32,8 @@ from validity.results.caution import Caution, few_clusters, large_alpha
 from validity.results.study import study
 from validity.results.summary import joined
 from validity.sample import Missing, Sample, read_sample
+
+Side = Literal["above", "below"]
 
 _OWN_BINS = 30  # A score with this many values or fewer is not binned unless asked.
 _THRESHOLDS = 200
@@ -45,6 +49,7 @@ def disparate_impact(
     outcome: str,
     group: str,
     threshold: float,
+    high_risk: Side = "above",
     reference: object = None,
     penalty: Sequence[float] = (0, 1),
     by: str | None = None,
@@ -62,7 +67,9 @@ def disparate_impact(
         score: The column that holds the score.
         outcome: A binary column, or a rule.
         group: The column of groups, or a rule that makes two.
-        threshold: High risk is a score above this.
+        threshold: The score past which a row is high risk.
+        high_risk: Whether high risk is a score `"above"` the threshold or `"below"` it, as with a
+            credit score. A score at the threshold is low risk.
         reference: The group to compare the others with. `None` takes the largest.
         penalty: The penalties for low risk and for high risk.
         by: A covariate within whose strata to repeat the rates.
@@ -75,6 +82,7 @@ def disparate_impact(
         missing: As in `falsify`.
     """
     alpha, penalties, table = proportion("alpha", alpha), _penalties(penalty), as_table(data)
+    above = one_of("setting for `high_risk`", high_risk, get_args(Side)) == "above"
     roles = {"group": group} | ({} if by is None else {"by": by})
     design: dict[str, Any] = {"weights": weights, "cluster": cluster, "missing": missing}
     sample = read_sample(table, [score], [outcome], groups=roles, binary_only=True, **design)
@@ -84,13 +92,18 @@ def disparate_impact(
     base = int(np.bincount(groups.codes).argmax()) if reference is None else groups.find(reference)
     ordered = np.sort(sample.score)
     cut = as_stored(finite_number("threshold", threshold), table[score])
-    if not ordered[0] <= cut < ordered[-1]:
+    high = sample.score > cut if above else sample.score < cut
+    if high.all() or not high.any():
         raise InputError(
             f"The threshold {threshold:g} leaves every row on one side: {score!r} runs from "
-            f"{ordered[0]:g} to {ordered[-1]:g}, and high risk is a score above the threshold. "
-            "Choose one inside that range."
+            f"{ordered[0]:g} to {ordered[-1]:g}, and high risk is a score {high_risk} the "
+            "threshold. Choose one inside that range."
         )
-    high, edges = sample.score > cut, _edges(ordered, bins, len(names))
+    edges = _edges(ordered, bins, len(names))
+
+    def as_edges(thresholds: np.ndarray | float) -> np.ndarray:
+        """A bin includes its upper edge, and a score at the threshold is low risk."""
+        return np.asarray(thresholds) if above else np.nextafter(thresholds, -np.inf)
 
     def by_bin(edges: np.ndarray) -> np.ndarray:
         codes = [groups.codes, y, np.searchsorted(edges, sample.score)]
@@ -102,22 +115,27 @@ def disparate_impact(
     tidy = rates.tidy_rates(cells, names, base, alpha)
     wide = rates.wide_rates(cells, names, tidy)
     # With the threshold among the edges, the bound on the penalty gap holds for the binned score.
-    distance = total_variation(by_bin(np.union1d(edges, cut)), base)
-    swept = bin_edges(ordered, _THRESHOLDS)
+    distance = total_variation(by_bin(np.union1d(edges, as_edges(cut))), base)
+    swept = (
+        bin_edges(ordered, _THRESHOLDS) if above else -bin_edges(-ordered[::-1], _THRESHOLDS)[::-1]
+    )
     calibration = group_calibration(sample, ordered, edges, base, alpha)
     settings = {"score": score, "outcome": outcome, "group": group, "threshold": threshold}
+    settings |= {"high_risk": high_risk}
     settings |= {"reference": names[base], "penalty": penalties, "by": by, "by_cuts": by_cuts}
     return DisparateImpact(
         table=tidy,
         rates=wide,
         reference=names[base],
         calibration=calibration,
-        tradeoff=rates.tradeoff(wide, base, by_bin(swept), swept),
+        tradeoff=rates.tradeoff(wide, base, by_bin(as_edges(swept)), swept, above),
         impact=rates.impact(wide, base, penalties, distance),
         effect_sizes=effect_sizes(sample, base, distance),
         rules=rule_counts(sample),
         **({} if strata is None else _within(sample, strata, high, base, alpha)),
         cautions=(
+            *_reversed(sample, high, high_risk, alpha),
+            *_extreme_weights(cells, names),
             *_cautions(tidy, calibration.table),
             *_few_clusters(sample),
             *sample.all_cautions,
@@ -220,6 +238,39 @@ def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution
             "like unfair calibration: check that a finding stays with more `bins`.",
             serious=False,
         )
+
+
+def _reversed(sample: Sample, high: np.ndarray, side: str, alpha: float) -> Iterator[Caution]:
+    outcome, event = sample.outcomes[0], np.array([False, True])
+    cells = tabulate(sample.design, [high, outcome.values], (2, 2))
+    rate = proportions(cells, event, event | True, alpha)
+    if rate.gaps(reference=0)["difference_upper"][1] < 0:
+        other = "below" if side == "above" else "above"
+        yield Caution(
+            "reversed",
+            f"{outcome.name!r} is rarer among the high-risk rows ({rate.estimate[1]:.1%}) than "
+            f"among the rest ({rate.estimate[0]:.1%}), so the error rates are back to front. If "
+            f'risk is {other} the threshold, pass high_risk="{other}" (--high-risk {other}). '
+            "Otherwise check how the outcome is coded.",
+        )
+
+
+def _extreme_weights(cells: Cells, groups: list[Any]) -> Iterator[Caution]:
+    denominators = {
+        "": rates.ANY,
+        " without the outcome": ~rates.OUTCOME,
+        " with the outcome": rates.OUTCOME,
+        " at high risk": rates.HIGH,
+    }
+    sets = []
+    for which, among in denominators.items():
+        sums = cells.weight_sums(among)
+        sets.append(([f"of {group!r}{which}" for group in groups], sums, sums.extreme_in_strata))
+    return extreme_weights(
+        sets,
+        "An odds ratio or likelihood ratio on those rows has no interval or test, and where they "
+        f"count as under {FEWEST_EFFECTIVE}, a rate has the interval of that many rows.",
+    )
 
 
 def _few_clusters(sample: Sample) -> Iterator[Caution]:

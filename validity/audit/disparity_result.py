@@ -55,8 +55,9 @@ class DisparateImpact(Result):
 
     def summary(self) -> Summary:
         settings, confidence = self.settings, level(self._alpha)
+        side = settings.get("high_risk", "above")
         setup = (
-            f"High risk is {settings['score']!r} above {settings['threshold']:.10g}. Outcome: "
+            f"High risk is {settings['score']!r} {side} {settings['threshold']:.10g}. Outcome: "
             f"{settings['outcome']!r}. Groups: {settings['group']!r}, against {self.reference!r}."
         )
         design = joined(
@@ -117,6 +118,8 @@ class DisparateImpact(Result):
     def _consequences(self) -> list[Section]:
         fit, (low, high) = self.calibration, self.settings["penalty"]
         overall = "No score is shared by two groups and both outcomes, so there is no test."
+        if any(caution.code == "extreme_weights" for caution in self.cautions):
+            overall = "There is no test for all groups."
         if not pd.isna(fit.p_value):
             overall = (
                 f"For all groups, G² = {fit.statistic:.2f} on {fit.df:.4g} degrees of freedom, "

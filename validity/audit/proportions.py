@@ -1,5 +1,6 @@
 """One rate in each group, with its interval, its posterior, and its gap to a reference group."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,16 +9,21 @@ from validity.audit.cells import Cells, critical, ratio
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(96)
 
+Correlation = Callable[[int], np.ndarray | float]
+
 
 @dataclass(frozen=True, eq=False)
 class Proportions:
-    """`size` is the number of simple random rows that would be as precise as each rate."""
+    """`size` is the number of simple random rows that would be as precise as each rate.
+
+    `correlation` gives every rate's with the one at a position.
+    """
 
     events: np.ndarray
     total: np.ndarray
     estimate: np.ndarray
     size: np.ndarray
-    correlation: np.ndarray
+    correlation: Correlation
     alpha: float
 
     @property
@@ -50,7 +56,7 @@ class Proportions:
 
         This is the method of variance estimates recovery; for a difference it is Newcombe's.
         """
-        p, q, r = self.estimate, self.estimate[reference], self.correlation[reference]
+        p, q, r = self.estimate, self.estimate[reference], self.correlation(reference)
         lower, upper = self.interval
         down, up = p - lower, upper - p
         q_down, q_up = down[reference], up[reference]
@@ -78,7 +84,7 @@ class Proportions:
         mean = self.posterior()["posterior_mean"]
         variance = mean * (1 - mean) / self.size
         apart = variance + variance[reference]
-        shared = 2 * self.correlation[reference] * np.sqrt(variance * variance[reference])
+        shared = 2 * self.correlation(reference) * np.sqrt(variance * variance[reference])
         # Clusters that span both groups correlate the rates. This gives the gap its own variance.
         gain = apart / np.maximum(apart - shared, apart / 100)
         rate = np.array(_jeffreys(self.estimate, self.size * gain))
@@ -104,10 +110,15 @@ def proportions(cells: Cells, event: np.ndarray, among: np.ndarray, alpha: float
     events, total = ((cells.rows * mask).sum(others) for mask in (event, among))
     mass = (cells.mass * among).sum(others)
     estimate = ratio((cells.mass * event).sum(others), mass)
-    size, correlation = np.where(total > 0, total, np.nan), np.eye(len(total))
-    if cells.parts is not None:
-        size, correlation = _design(cells, event, among, estimate, mass, alpha)
+    if cells.parts is None:
+        size = np.where(total > 0, total, np.nan)
+        return Proportions(events, total, estimate, size, _independent, alpha)
+    size, correlation = _design(cells, event, among, estimate, mass, alpha)
     return Proportions(events, total, estimate, size, correlation, alpha)
+
+
+def _independent(position: int) -> float:
+    return 0.0
 
 
 def _design(
@@ -117,22 +128,22 @@ def _design(
     estimate: np.ndarray,
     mass: np.ndarray,
     alpha: float,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, Correlation]:
     """Korn and Graubard's effective size, p(1 − p) / variance, and the rates' correlations."""
 
     def by_group(values: np.ndarray) -> np.ndarray:
         return np.expand_dims(np.nan_to_num(values), tuple(range(1, cells.rows.ndim)))
 
     group, share = by_group(np.arange(len(mass))), by_group(ratio(1, mass))
-    covariance = cells.covariance((event - by_group(estimate) * among) * share, group)
-    variance = np.diag(covariance)
+    totals = cells.totals((event - by_group(estimate) * among) * share, group)
+    variance, sums = cells.variance(totals), cells.weight_sums(among)
     # Kish's count of the units in each denominator: the size if a cluster's rows were all alike.
     units = cells.effective_units(among * share, group)
-    rows = (cells.rows * among).reshape(len(mass), -1).sum(axis=1)
-    size = np.minimum(ratio(estimate * (1 - estimate), variance), rows)
+    most = np.where(sums.lopsided, sums.effective, sums.rows)
+    size = np.minimum(ratio(estimate * (1 - estimate), variance), most)
     size = np.where(variance > 1e-20, size, units)
-    if cells.design.clustered:
-        size *= (critical(alpha) / critical(alpha, np.maximum(units - 1, 1))) ** 2
-    std = np.sqrt(np.where(variance > 1e-20, variance, np.inf))
-    correlation = covariance / np.outer(std, std)
-    return size, correlation if cells.design.clustered else np.zeros_like(correlation)
+    if not cells.design.clustered:
+        return size, _independent
+    size *= (critical(alpha) / critical(alpha, np.maximum(units - 1, 1))) ** 2
+    std = np.sqrt(np.where((variance > 1e-20) & ~sums.lopsided, variance, np.inf))
+    return size, lambda j: cells.covariance(totals, totals[:, [j]])[:, 0] / (std * std[j])

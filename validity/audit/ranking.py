@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from validity.audit.cells import critical
+from validity.audit.weights import weight_sums
 from validity.design import Design
 from validity.sample import Sample
 
@@ -24,7 +25,9 @@ class Estimate:
 
     @property
     def std_error(self) -> float:
-        """Undefined where the rows show no variation, as under perfect separation."""
+        """Undefined where the rows show no variation, as under perfect separation,
+        or where extreme weights hide it.
+        """
         error = float(np.sqrt(self.design.covariance(self.influence, hc1=False)))
         return error if error > 1e-14 else np.nan
 
@@ -63,33 +66,39 @@ class Ranking:
 
     def auc(self, y: np.ndarray) -> Estimate:
         zeros, ones = (mass / mass.sum() for mass in self._masses(y))
-        beats, beaten_by = zeros.cumsum() - zeros / 2, 1 - ones.cumsum() + ones / 2
-        auc = float(ones @ beats)
+        beats, beaten_by = zeros.cumsum() - zeros / 2, ones[::-1].cumsum()[::-1] - ones / 2
+        # As a share of the pairs won and lost, perfect separation gives exactly 0 or 1.
+        won, lost = ones @ beats, zeros @ (ones.cumsum() - ones / 2)
+        auc = float(won / (won + lost))
         rows, mass = np.bincount(y), np.bincount(y, self._weights)
         scale = np.sqrt(rows / np.where(rows > 1, rows - 1, np.nan)) / mass
         placements = np.stack([beaten_by, beats])
-        return self._estimate(auc, ((placements - auc) * scale[:, None])[y, self._position])
+        return self._estimate(y, auc, ((placements - auc) * scale[:, None])[y, self._position])
 
     def average_precision(self, y: np.ndarray) -> Estimate:
         zeros, ones = self._masses(y)
         flagged = (zeros + ones)[::-1].cumsum()[::-1]
         precision, recall = ones[::-1].cumsum()[::-1] / flagged, ones / ones.sum()
-        value = float(recall @ precision)
+        value = float(np.average(precision, weights=ones))
         # A row enters the precision at every cut up to its score, and an event adds a cut too.
         of_zero = -(recall * precision / flagged).cumsum()
         of_one = of_zero + (recall / flagged).cumsum() + (precision - value) / ones.sum()
-        return self._estimate(value, np.stack([of_zero, of_one])[y, self._position])
+        return self._estimate(y, value, np.stack([of_zero, of_one])[y, self._position])
 
     def squared_error(self, y: np.ndarray) -> Estimate:
         """Undefined unless the score is a probability."""
         is_probability = 0 <= self._values[0] <= self._values[-1] <= 1
         errors = (y - self._sample.score) ** 2 if is_probability else np.full(len(y), np.nan)
         value = float(np.average(errors, weights=self._weights))
-        return self._estimate(value, (errors - value) / np.sqrt(len(y) * (len(y) - 1)))
+        return self._estimate(y, value, (errors - value) / np.sqrt(len(y) * (len(y) - 1)))
 
     def _masses(self, y: np.ndarray) -> list[np.ndarray]:
         return [np.bincount(self._position, self._weights * (y == k)) for k in (0, 1)]
 
-    def _estimate(self, value: float, per_weight: np.ndarray) -> Estimate:
+    def _estimate(self, y: np.ndarray, value: float, per_weight: np.ndarray) -> Estimate:
         design = self._sample.design
+        if value in (0, 1):  # No row moves a share that is at its bound, but for rounding.
+            per_weight = per_weight * 0
+        if design.weights is not None and weight_sums(y, design.weights, 2).extreme.any():
+            per_weight = per_weight * np.nan
         return Estimate(value, design.totals(per_weight[:, None])[:, 0], design)

@@ -64,8 +64,10 @@ def wide_rates(cells: Cells, groups: list[Any], tidy: pd.DataFrame) -> pd.DataFr
     return pd.DataFrame(columns, index=pd.Index(groups, name="group"))
 
 
-def tradeoff(rates: pd.DataFrame, reference: int, mass: np.ndarray, edges: np.ndarray) -> Tradeoff:
-    """`mass` is group × outcome × bin of the score, and `edges` are the bins' highest scores."""
+def tradeoff(
+    rates: pd.DataFrame, reference: int, mass: np.ndarray, edges: np.ndarray, above: bool
+) -> Tradeoff:
+    """`mass` is group × outcome × bin of the score, and `edges` are the thresholds between bins."""
     p, ppv, fnr, fpr = (rates[name].to_numpy() for name in ("base_rate", "ppv", "fnr", "fpr"))
 
     def identity(ppv: np.ndarray, fnr: np.ndarray) -> np.ndarray:
@@ -75,7 +77,7 @@ def tradeoff(rates: pd.DataFrame, reference: int, mass: np.ndarray, edges: np.nd
     table["implied_fpr"] = identity(ppv, fnr)
     table["needed_fpr"] = identity(ppv[reference], fnr[reference])
     low, high = mass.cumsum(axis=2)[..., :-1], mass[..., ::-1].cumsum(axis=2)[..., -2::-1]
-    at = np.stack([low, high], axis=-1).transpose(0, 2, 1, 3)
+    at = np.stack([low, high] if above else [high, low], axis=-1).transpose(0, 2, 1, 3)
     swept = {"group": rates.index.repeat(len(edges)), "threshold": np.tile(edges, len(rates))}
     for name in ("high_risk", *CONDITIONAL):
         event, among = RATES[name]

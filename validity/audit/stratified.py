@@ -7,6 +7,8 @@ import numpy as np
 from validity.audit.cells import Cells, critical, ratio
 from validity.quiet import no_warnings
 
+_COLUMNS_AT_ONCE = 64
+
 
 def likelihood_ratio(cells: Cells) -> dict[str, float]:
     """G² for a rate in each group and stratum, against one rate in each stratum.
@@ -20,7 +22,7 @@ def likelihood_ratio(cells: Cells) -> dict[str, float]:
     share = np.nan_to_num(ratio(in_stratum, in_stratum.sum(axis=1, keepdims=True)))
     informative = (share > 0).all(axis=1)
     df = float(((in_group > 0).sum(axis=0) - 1)[informative].sum())
-    if df == 0:
+    if df == 0 or cells.weight_sums().extreme_in_strata.any():
         return dict.fromkeys(("statistic", "df", "p_value"), np.nan)
     expected = in_group[..., None] * share
     statistic = max(0.0, 2 * float(xlogy(mass, np.nan_to_num(ratio(mass, expected))).sum()))
@@ -35,24 +37,31 @@ def _eigenvalue_sums(cells: Cells, in_group: np.ndarray, share: np.ndarray) -> t
     groups, strata = in_group.shape
     spread = np.sqrt(in_group * share[:, 0] * share[:, 1])
     residual = np.nan_to_num(ratio(np.arange(2) - share[:, 1:], spread[..., None]))
-    covariance = cells.covariance(residual, np.arange(in_group.size).reshape(groups, strata, 1))
-    covariance = covariance.reshape(groups, strata, groups, strata)
+    totals = cells.totals(residual, np.arange(in_group.size).reshape(strata, groups).T[..., None])
     # Fitting a stratum's common rate projects out one direction among its groups.
-    common = np.sqrt(np.nan_to_num(ratio(in_group, in_group.sum(axis=0))))
-    for _ in range(2):
-        along = np.einsum("gs,gsht->sht", common, covariance)
-        covariance = (covariance - common[..., None, None] * along).transpose(2, 3, 0, 1)
-    return float(np.einsum("gsgs", covariance)), float((covariance**2).sum())
+    common = np.sqrt(np.nan_to_num(ratio(in_group, in_group.sum(axis=0)))).T
+    total = squares = 0.0
+    at_once = max(1, _COLUMNS_AT_ONCE // groups)
+    for first in range(0, strata, at_once):
+        some = slice(first, first + at_once)
+        block = cells.covariance(totals, totals[:, some.start * groups : some.stop * groups])
+        block = block.reshape(strata, groups, -1, groups)
+        block -= common[..., None, None] * np.einsum("sg,sgth->sth", common, block)[:, None]
+        block -= common[some] * np.einsum("th,sgth->sgt", common[some], block)[..., None]
+        total += float(np.einsum("sgsg", block[some]))
+        squares += float(np.einsum("sgth,sgth", block, block))
+    return total, squares
 
 
 def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
     """The common odds ratio of the event, for the first of two groups against the second."""
+    extreme = cells.weight_sums().extreme_in_strata.any()
     cells = cells[:, (cells.rows.sum(axis=2) > 0).all(axis=0)]
     (b, a), (d, c) = cells.mass.transpose(0, 2, 1)
     n = a + b + c + d
     top, bottom = a * d / n, b * c / n
     odds_ratio = float(ratio(top.sum(), bottom.sum()))
-    if not odds_ratio > 0:
+    if extreme or not odds_ratio > 0:
         return {"odds_ratio": odds_ratio, "lower": np.nan, "upper": np.nan}
     if cells.parts is None:
         from statsmodels.stats.contingency_tables import StratifiedTable
@@ -62,7 +71,7 @@ def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
     else:
         r, s = top.sum(), bottom.sum()
         gradient = (np.array([[-c / s, d / r], [a / r, -b / s]]) - top / r + bottom / s) / n
-        error = np.sqrt(cells.covariance(gradient.transpose(0, 2, 1))[0, 0])
+        error = np.sqrt(cells.variance(cells.totals(gradient.transpose(0, 2, 1)))[0])
     reach = float(np.exp(min(700, critical(alpha, _df(cells)) * error)))
     return {"odds_ratio": odds_ratio, "lower": odds_ratio / reach, "upper": odds_ratio * reach}
 

@@ -33,10 +33,13 @@ def disparate_impact(
     score: Score,
     outcome: Annotated[str, Option(help="A binary column or a rule.")],
     group: Annotated[str, Option(help="The column of groups, or a rule that makes two.")],
-    threshold: Annotated[float, Option(help="High risk is a score above this.")],
+    threshold: Annotated[float, Option(help="The score past which a row is high risk.")],
     design: Design,
     reading: Reading,
     output: Output,
+    high_risk: Annotated[
+        str, Option(help="Whether high risk is above or below the threshold.")
+    ] = "above",
     reference: Annotated[
         str | None, Option(help="The group to compare with. Default: the largest.")
     ] = None,
@@ -53,5 +56,5 @@ def disparate_impact(
     arguments = given(
         score=score, outcome=outcome, group=group, threshold=threshold, penalty=penalty
     )
-    arguments |= given(reference=reference, by=by, by_cuts=by_cut, bins=bins)
+    arguments |= given(high_risk=high_risk, reference=reference, by=by, by_cuts=by_cut, bins=bins)
     analyse(v.disparate_impact, file, reading, output, design, **arguments)

@@ -1,0 +1,89 @@
+"""How a cost grows with its job. `python -m tests.benchmarks.growth` prints these rows alone."""
+
+import tracemalloc
+from contextlib import suppress
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import LeaveOneOut
+
+import validity as v
+from tests.benchmarks.jobs import best
+from tests.support import QUESTION, rows
+from validity.inference.bayes import backend
+
+
+def peak_megabytes(*jobs):
+    jobs[-1]()  # So that no import counts.
+    peaks = []
+    for job in jobs:
+        tracemalloc.start()
+        job()
+        peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
+        tracemalloc.stop()
+    return peaks
+
+
+def with_outcomes(n, count):
+    data, names = rows(n), [f"y{k}" for k in range(count)]
+    noise = np.random.default_rng(1).logistic(size=(n, count))
+    return data.join(pd.DataFrame(noise < data[["score"]].to_numpy(), columns=names)), names
+
+
+def audits():
+    data = rows(40_000).assign(few=lambda d: d.index % 20, many=lambda d: d.index % 200)
+    audit = partial(v.disparate_impact, data, score="score", outcome="good", threshold=0)
+    jobs = [partial(audit, group="bad", weights="weight", bins=bins) for bins in (2_000, 200)]
+    yield "a weighted audit's memory at 2,000 bins / at 200", *peak_megabytes(*jobs), "MB", "≤ 10"
+    jobs = [partial(audit, group=group, cluster="site", bins=20) for group in ("many", "few")]
+    yield "a clustered audit's memory at 200 groups / at 20", *peak_megabytes(*jobs), "MB", "≤ 10"
+
+
+def pilots():
+    data, names = with_outcomes(3_000, 50)
+    power = partial(v.power, data, score="score", impermissible="bad", n=500, replicates=5)
+    jobs = [partial(power, permissible=names[:count]) for count in (50, 5)]
+    yield "`power`'s memory from a pilot of 50 proxies / of 5", *peak_megabytes(*jobs), "MB", "≤ 2"
+
+
+def many_outcomes():
+    data, names = with_outcomes(2_000, 250)
+    question = {"score": "score", "permissible": ["good", "other"], "correction": "romano-wolf"}
+    jobs = [partial(v.falsify_family, data, **question, impermissible=names[:h]) for h in (250, 25)]
+    yield "Romano-Wolf on 250 hypotheses / on 25", *best(*jobs, rounds=2), "s", "≤ 10"
+    for split in (v.CrossFit(), v.Holdout()):
+        control = partial(v.negative_control, data, score="score", split=split)
+        jobs = [partial(control, permissible=names[:count]) for count in (50, 5)]
+        what = f"`negative_control` on 2,450 pairs / on 20, {split}"
+        yield what, *best(*jobs, rounds=2), "s", "about 122"
+
+
+def leave_one_out():
+    data = rows(200_000)
+
+    def refusal():
+        with suppress(v.InputError):
+            v.falsify(data, **QUESTION, split=LeaveOneOut())
+
+    times = best(refusal, lambda: v.falsify(data, **QUESTION), rounds=1)
+    yield "refusing `LeaveOneOut` / one `falsify`, 200,000 rows", *times, "s", "≤ 1"
+
+
+def sampler_runs():
+    data = rows().assign(good=lambda d: d["good"].where(d.index % 4 > 0))
+    with patch.object(backend, "sample", wraps=backend.sample) as sample:
+        v.selection_sensitivity(data, **QUESTION, outcome="good", method="bayes")
+    what = "runs of NUTS in `selection_sensitivity` / in `falsify`"
+    yield what, sample.call_count, 1 + len(v.Bayes().sensitivity), "runs", "≤ 10"
+
+
+def growth():
+    for job in (audits, pilots, many_outcomes, leave_one_out, sampler_runs):
+        yield from job()
+
+
+if __name__ == "__main__":
+    for what, first, second, unit, target in growth():
+        print(f"{what}: {first:.4g} / {second:.4g} {unit} = {first / second:.3g} ({target})")
