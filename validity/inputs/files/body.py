@@ -10,9 +10,10 @@ import numpy as np
 
 from validity.inputs.files.cells import PROBE
 from validity.inputs.files.text import Bytes, end_of
-from validity.inputs.spelling import NO_VALUE
 
 _BLOCK = 1 << 22
+# A longer list slows Arrow down. With any other missing value, the columns are read as text first.
+_USUAL_GAPS = ("", "NA", "N/A", "NaN", "nan", "NULL", "#N/A", ".")
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,7 @@ class Body:
                 quote_char=self.quoted and self.quote,
                 newlines_in_values=self.newlines,
             ),
-            csv.ConvertOptions(
-                column_types=types, include_columns=wanted, null_values=sorted(NO_VALUE)
-            ),
+            csv.ConvertOptions(column_types=types, include_columns=wanted, null_values=_USUAL_GAPS),
         ).columns
 
 

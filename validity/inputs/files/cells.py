@@ -155,9 +155,7 @@ def _are_codes(cells: Any, numbers: Any) -> bool:
     import pyarrow.compute as pc
 
     if numbers.type == "int64":
-        lengths = pc.binary_length(cells)
-        padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
-        if not pc.any(padded).as_py() and pc.max(lengths).as_py() < 16:
+        if all(map(_are_plain_integers, cells.chunks)):
             return False
     elif not all_match(cells[:PROBE].fill_null("0"), r"^-?\w+$|^\d+\.\d{1,6}$"):
         return False
@@ -166,6 +164,16 @@ def _are_codes(cells: Any, numbers: Any) -> bool:
         return True
     codes = spellings.filter(pc.match_substring_regex(spellings, _CODE))
     return pc.count_distinct(codes.cast("double")).as_py() < len(codes)
+
+
+def _are_plain_integers(chunk: Any) -> bool:
+    """Whether no cell has a leading zero or 16 characters. Its bytes show that far quicker."""
+    _, offsets, text = chunk.buffers()
+    if not text:
+        return True
+    ends = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
+    lengths, firsts = np.diff(ends), np.frombuffer(text, np.uint8).take(ends[:-1], mode="clip")
+    return lengths.max(initial=0) < 16 and not ((firsts == ord("0")) & (lengths > 1)).any()
 
 
 def _are_ids(cells: Any) -> bool:

@@ -103,11 +103,13 @@ def _separator(data: Bytes, quote: str | None, request: Request) -> str:
             )
         return separator
 
+    @cache
     def divided(separator: str) -> list[Row]:
         return [row for row in _rows(text.lines(data), separator, quote)[0] if any(row)]
 
     fits = {}
-    for separator in _SEPARATORS:
+    start = bytes(data[: text.end_of(HEAD_ROWS, data)])
+    for separator in [mark for mark in _SEPARATORS if mark.encode() in start]:
         rows = divided(separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         # The right separator divides the most rows, and divides them alike.
