@@ -24,6 +24,7 @@ MARKS = {
 }
 # Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.
 LIMITS = {
+    "folds from a scikit-learn splitter": "SPLITTER_FOLDS",
     "rows": "ROWS",
     "columns in a file": "COLUMNS",
     "bytes in a text file or workbook, unpacked": "FILE_BYTES",
@@ -93,7 +94,7 @@ def test_every_limit_is_documented_beside_its_label():
         label: int(most.replace(",", "")) for labels, most in rows for label in labels.split("; ")
     }
     enforced = {label: getattr(limits, name) for label, name in LIMITS.items()}
-    assert documented == enforced | {"folds from a scikit-learn splitter": 10 * limits.FOLDS}
+    assert documented == enforced
     assert {name for name in vars(limits) if name.isupper()} == {*LIMITS.values(), "FEWEST_ROWS"}
     assert f"at least {limits.FEWEST_ROWS} rows" in PAGES["limits.md"]
 
