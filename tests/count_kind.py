@@ -49,9 +49,10 @@ class CountOutcome(ContinuousOutcome):
             beta += np.linalg.solve(self.information(terms, p, weights), weights * (y - p) @ terms)
         return beta[None], False
 
-    def refuse_unsuited(self, loss, scale):
+    def suited_loss(self, loss, scale):
         if scale == "loss" or not isinstance(loss, LogLoss):
             raise InputError(f"The count {self.column!r} needs the skill scale and the log loss.")
+        return loss
 
     def losses(self, loss, y, p):
         return xlogy(y, y / p) - (y - p)

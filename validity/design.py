@@ -71,6 +71,30 @@ class Design:
     def effective_units(self) -> float:
         return kish(self.unit_weights) if self.features else self.n
 
+    @property
+    def effective_rows(self) -> float:
+        return self.n if self.weights is None else kish(self.weights)
+
+    @property
+    def cr2_df(self) -> float:
+        """Bell and McCaffrey's degrees of freedom for a mean: (tr M)² / tr M².
+
+        M = A(I − h1ᵀ)·diag(q)·(I − h1ᵀ)ᵀA, where h is each unit's share of the weight, q its Σw²,
+        and A = diag((1 − h)^−½). Off its diagonal M is uvᵀ + vuᵀ, which gives tr M² in O(G).
+        """
+        h = self.unit_weights / self.total_weight
+        q = self.totals(self.row_weights[:, None])[:, 0]
+        q, root = q / q.sum(), np.sqrt(np.maximum(1 - h, 1e-12))
+        u, v = h / root, (h / 2 - q) / root
+        diagonal = q / root**2 + 2 * u * v
+        # The largest unit's terms nearly cancel, so its row is summed apart from the rest.
+        top = np.arange(self.units) == h.argmax()
+        row = u[top] * v[~top] + v[top] * u[~top]
+        u, v = u[~top], v[~top]
+        rest = 2 * (u @ u) * (v @ v) + 2 * (u @ v) ** 2 - 4 * ((u * v) ** 2).sum()
+        df = diagonal.sum() ** 2 / (diagonal @ diagonal + 2 * row @ row + rest)
+        return float(np.clip(df, 1, self.df))
+
     @cached_property
     def members(self) -> list[Array]:
         """The rows of each unit."""

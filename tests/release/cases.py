@@ -16,9 +16,11 @@ from tests.release.snapshot import snapshot
 
 # The options, besides `cluster=`, that give the release's variance for clusters. Every clustered
 # falsification call takes them. The audits do not.
-RELEASED_VARIANCE = {}
+RELEASED_VARIANCE = {"variance": "sandwich"}
 if os.environ.get("RECORDING_THE_RELEASE"):
-    RELEASED_VARIANCE = {}  # There it is the only variance, and no option names it.
+    RELEASED_VARIANCE = {
+        "variance": "sandwich"
+    }  # There it is the only variance, and no option names it.
 
 CLUSTERED = {"cluster": "site"} | RELEASED_VARIANCE
 WEIGHTED = {"weights": "weight"}

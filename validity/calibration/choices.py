@@ -77,12 +77,12 @@ def _unchanged(outcome: Outcome, score: Array, y: Array, weights: Array) -> Fit:
     return Given(np.asarray)
 
 
-def _binned(outcome: Outcome, bins: Array, y: Array, weights: Array) -> Fit:
-    return Steps(np.arange(9), step_heights(bins, 10, y, weights))
+def _two_steps(outcome: Outcome, flag: Array, y: Array, weights: Array) -> Fit:
+    return Steps(np.zeros(1), step_heights(flag, 2, y, weights))
 
 
-# For a score that has been replaced by the number of its decile.
-DECILES = Calibration("deciles", "calibration by deciles", fit=_binned)
+# For a score that has been replaced by a 0/1 flag.
+TWO_STEPS = Calibration("flag", "a rate on each side of a flag", fit=_two_steps)
 PLATT = Calibration("platt", "Platt scaling", line_basis)
 SPLINE = Calibration("spline", "spline calibration", spline_basis)
 

@@ -11,7 +11,7 @@ from validity.arrays import EVERY_ROW, Array, Rows
 from validity.calibration.choices import Calibration
 from validity.calibration.splits import Fold
 from validity.errors import InputError
-from validity.fits.basis import Basis
+from validity.fits.basis import Basis, Tabulated
 from validity.fits.fit import Fit
 from validity.outcomes.outcome import Outcome
 from validity.sample import Sample
@@ -50,18 +50,22 @@ class FoldFits:
         return ever
 
 
-def calibrate(sample: Sample, folds: list[Fold], calibration: Calibration) -> FoldFits:
+def calibrate(
+    sample: Sample, folds: list[Fold], calibration: Calibration, earlier: FoldFits | None = None
+) -> FoldFits:
+    """`earlier` has the same folds, and lends the base rates that it has."""
     _refuse_unsuited(sample, calibration)
     basis = None if calibration.basis is None else calibration.basis(sample.score)
     fits: dict[Outcome, list[Fit]] = {outcome: [] for outcome in sample.outcomes}
-    base: dict[Outcome, list[Fit]] = {outcome: [] for outcome in sample.outcomes}
+    lent = dict(zip(earlier.sample.outcomes, earlier.base, strict=True)) if earlier else {}
+    base = {outcome: lent.get(outcome, []) for outcome in sample.outcomes}
     alike: dict[object, list[Outcome]] = {}
     for outcome in sample.outcomes:
         alike.setdefault((type(outcome), id(outcome.observation)), []).append(outcome)
 
     for start in range(0, len(folds), _FOLDS_AT_ONCE):
         masks = np.stack([f.calibrates(sample.n) for f in folds[start : start + _FOLDS_AT_ONCE]])
-        for outcome in sample.outcomes:
+        for outcome in (outcome for outcome in sample.outcomes if outcome not in lent):
             for mask in masks:
                 if (baseline := outcome.baseline(mask, sample.weights_of(outcome))) is None:
                     raise outcome.too_uniform("one fold's calibration rows")
@@ -85,6 +89,8 @@ def fit_each(
 ) -> list[list[Fit]]:
     """Outcomes of one kind and with the same weights, each fitted on each mask of the rows."""
     score, weights = sample.score, sample.weights_of(outcomes[0])
+    if isinstance(basis, Tabulated):
+        return [outcome.regress_on_bins(basis, score, masks, weights) for outcome in outcomes]
     if basis is not None and (
         together := outcomes[0].regress_together(outcomes, basis, score, masks, weights)
     ):

@@ -103,7 +103,7 @@ class Design:
 
 @dataclass
 class Scoring:
-    scale: Annotated[str | None, _scoring("loss (default) or skill.")] = None
+    scale: Annotated[str | None, _scoring("loss (default), skill or concordance.")] = None
     loss: Annotated[str | None, _scoring("log (default), brier or a plug-in.")] = None
     calibration: Annotated[
         str | None, _scoring("platt (default), isotonic, spline, none or a plug-in.")
@@ -120,6 +120,9 @@ class Scoring:
     observed: Annotated[
         list[str] | None, _design("OUTCOME=COLUMN: each row's probability of being seen.")
     ] = None
+    variance: Annotated[str | None, _design("jackknife (default with --cluster) or sandwich.")] = (
+        None
+    )
     seed: Annotated[int | None, _scoring("Fixes splits and sampling. Default: 0.")] = None
 
     def arguments(self) -> dict[str, Any]:

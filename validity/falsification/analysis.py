@@ -17,7 +17,7 @@ from validity.inputs.table import as_list, as_table
 from validity.losses import AnyLoss, described_loss, resolve_loss
 from validity.results.base import describe, to_jsonable
 from validity.sample import Missing, Sample, read_sample
-from validity.scoring.scales import SCALES
+from validity.scoring.scales import SCALES, Variance
 
 _QUESTION = (
     "score",
@@ -70,6 +70,7 @@ class Analysis:
         "raise", partial(one_of, "setting for `missing`", known=get_args(Missing))
     )
     seed: int = _option(0, checked_seed)
+    variance: str = _option(None, shares_fits=True)
 
     @property
     def features(self) -> list[str]:
@@ -140,6 +141,9 @@ def analysis_of(options: Mapping[str, object]) -> Analysis:
     given["calibration"] = resolve_calibration(given["calibration"], given["seed"])
     split = given["split"]
     given["split"] = given["method"].default_split if split is None else checked_split(split)
+    if given["variance"] is None:
+        given["variance"] = "sandwich" if given["cluster"] is None else "jackknife"
+    one_of("variance", given["variance"], get_args(Variance))
     analysis = Analysis(**given)
     refuse_unsupported(analysis.method, analysis.features)
     return analysis

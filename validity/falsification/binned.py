@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from validity.fits.binning import deciles
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
 
@@ -37,7 +38,8 @@ def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
 
 def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
     """Each outcome's mean in the score's deciles, and its fitted curve averaged over the folds."""
-    sample, bins = held_out.sample, held_out.deciles.astype(np.intp)
+    sample = held_out.sample
+    bins = deciles(sample.score, held_out.bins.ordered).astype(np.intp)
     centres = np.bincount(bins, sample.score) / np.bincount(bins)
     grid = np.linspace(centres[0], centres[-1], _BINS)
     observed, curves = [], []

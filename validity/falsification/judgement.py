@@ -1,22 +1,25 @@
 """From held-out losses to a verdict. It builds no tables, so that simulations can call it often."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from validity.errors import listing
 from validity.falsification.analysis import Analysis
-from validity.falsification.cross_checks import cross_checks
-from validity.falsification.data_cautions import data_cautions
+from validity.falsification.checks.check import Check, Question
+from validity.falsification.checks.data import data_cautions
+from validity.falsification.checks.leaks import leaks
+from validity.falsification.checks.retests import retests
 from validity.inference.method import Evidence
 from validity.inference.registry import checked_evidence, refuse_unsupported
 from validity.inference.t import t_interval
-from validity.results.caution import Caution, codes
+from validity.results.caution import Caution, codes, in_order
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import differences_on
 from validity.seeds import stream
 
 
@@ -33,10 +36,21 @@ def verdict_of(passes: bool) -> Verdict:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
+    """`checks` are all that ran, raised or not, and `others` are the remaining cautions."""
+
     differences: Differences
     evidence: Evidence
     alpha: float
-    cautions: tuple[Caution, ...]
+    checks: tuple[Check, ...] = ()
+    others: tuple[Caution, ...] = ()
+
+    @property
+    def raised(self) -> list[Check | Caution]:
+        return [*(check for check in self.checks if check.is_raised(self.alpha)), *self.others]
+
+    @cached_property
+    def cautions(self) -> tuple[Caution, ...]:
+        return in_order(x.caution() if isinstance(x, Check) else x for x in self.raised)
 
     @property
     def passes(self) -> bool:
@@ -44,7 +58,7 @@ class Judgement:
 
     @property
     def clean_pass(self) -> bool:
-        return is_clean(self.passes, self.cautions)
+        return is_clean(self.passes, self.raised)
 
     @property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +106,7 @@ class Judgement:
         }
 
 
-def is_clean(passes: bool, cautions: tuple[Caution, ...]) -> bool:
+def is_clean(passes: bool, cautions: Iterable[Check | Caution]) -> bool:
     return bool(passes) and not any(caution.serious for caution in cautions)
 
 
@@ -125,13 +139,16 @@ def run_method(differences: Differences, analysis: Analysis) -> Evidence:
 
 
 def judge(held_out: HeldOut, analysis: Analysis, evidence: Evidence | None = None) -> Judgement:
-    """Run the method, unless the evidence is given, and gather the cautions."""
-    differences = differences_on(held_out, analysis.scale)
+    """Run the method, unless the evidence is given, and then the checks."""
+    return answer(Question(held_out, analysis), evidence)
+
+
+def answer(question: Question, evidence: Evidence | None = None) -> Judgement:
+    analysis = question.analysis
+    differences = question.differences(analysis.scale)
     evidence = evidence or run_method(differences, analysis)
-    cautions = (
-        *cross_checks(held_out, analysis, evidence),
-        *evidence.cautions,
-        *data_cautions(held_out, analysis.alpha),
-    )
-    serious_first = sorted(cautions, key=lambda caution: not caution.serious)
-    return Judgement(differences, evidence, analysis.alpha, tuple(serious_first))
+    checks = list(retests(question, evidence))
+    if evidence.passes(analysis.alpha) and question.against is None:
+        checks += leaks(question)
+    others = (*evidence.cautions, *data_cautions(question.held_out, analysis.alpha, analysis.scale))
+    return Judgement(differences, evidence, analysis.alpha, tuple(checks), others)

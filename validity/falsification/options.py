@@ -12,7 +12,7 @@ from validity.calibration.splits import Split
 from validity.inference.registry import MethodChoice
 from validity.losses import Loss, LossName
 from validity.sample import Missing
-from validity.scoring.scales import Scale
+from validity.scoring.scales import Scale, Variance
 
 # Beside a built-in name, any text may name a plug-in.
 LossChoice = LossName | str | Loss
@@ -29,6 +29,7 @@ class _Scoring(TypedDict, total=False):
     weights: str | None
     observed: Observed | None
     missing: Missing
+    variance: Variance | None
 
 
 class _ScaleAndSeed(TypedDict, total=False):
@@ -70,6 +71,7 @@ class Settings(TypedDict, total=False):
     observed: dict[str, str] | None
     missing: str
     seed: int
+    variance: str
     by: str
     correction: str
     margin_scale: str

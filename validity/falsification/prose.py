@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from validity.falsification.options import Settings
+from validity.inference.method import Evidence
 from validity.results.summary import counted, joined, level, p_phrase, probability_text
 from validity.version import __version__
 
@@ -14,7 +15,14 @@ SMALLEST = "The estimate is the smallest contrast, and positive favours discrimi
 CONTRAST = {
     "loss": "the impermissible outcome's mean loss less the proxy's",
     "skill": "the score's skill on the proxy less its skill on the impermissible outcome",
+    "concordance": "the score's concordance with the proxy less its concordance, in either "
+    "direction, with the impermissible outcome",
 }
+AFTER_A_FAILURE = (
+    "After a failure, go back to how the problem was formulated: the target, the proxies and the "
+    "data. Do not tune the score until it passes. Any further test joins a new family, which needs "
+    "a correction."
+)
 _CALIBRATIONS = {
     "platt": "calibrated to each outcome by regression on the score (for a binary outcome, Platt "
     "scaling)",
@@ -71,10 +79,12 @@ def tally(table: pd.DataFrame, one: str, many: str) -> str:
 
 
 def setup(settings: Settings) -> str:
+    checks = ". For the other scales, " if settings["scale"] == "concordance" else ", "
     return (
-        f"Method {settings['method']['name']}, {settings['scale']} scale, "
+        f"Method {settings['method']['name']}, {settings['scale']} scale{checks}"
         f"{settings['loss']['name']} loss, calibration {settings['calibration']['name']}, "
         f"{split_phrase(settings['split'])}, seed {settings['seed']}"
+        + (", jackknife variance" if settings["variance"] == "jackknife" else "")
         + (f", margin {settings['margin']:g}." if settings["margin"] else ".")
     )
 
@@ -85,7 +95,9 @@ def interval_note(kind: str, alpha: float) -> str:
     )
 
 
-def methods_paragraph(settings: Settings, versions: dict[str, str], test: str | None = None) -> str:
+def methods_paragraph(
+    settings: Settings, versions: dict[str, str], evidence: Evidence | None = None
+) -> str:
     """How the losses were scored and tested. A part that the settings lack is left unsaid."""
     calibration = settings["calibration"]["name"]
     how = _CALIBRATIONS.get(calibration, f"calibrated to each outcome by {calibration}")
@@ -95,21 +107,32 @@ def methods_paragraph(settings: Settings, versions: dict[str, str], test: str | 
         f"The score was {how}, and each held-out row was given its "
         f"{settings['loss']['name']} loss for each outcome{split}.",
     ]
+    if settings.get("scale") == "concordance":
+        sentences[1] = "The test used only the order of the scores and of each outcome."
     if settings["weights"] is not None:
         sentences.append(f"The weights in {settings['weights']!r} entered the fits and the test.")
     if settings["cluster"] is not None:
         sentences.append(f"Splits and standard errors were clustered by {settings['cluster']!r}.")
+    if settings["variance"] == "jackknife":
+        sentences.append(
+            "Standard errors came from a jackknife that refits, with Bell and McCaffrey's degrees "
+            "of freedom, and each contrast was the smaller of its held-out and in-sample estimates."
+        )
     for outcome, column in (settings["observed"] or {}).items():
         sentences.append(
             f"The rows in which {outcome!r} was seen were weighted by the inverse of {column!r}."
         )
     if "scale" in settings:
         name, claim = settings["method"]["name"], f"every contrast exceeds {settings['margin']:g}"
+        test = evidence and evidence.description
+        of_ranks = name in ("published", "wilcoxon", "rank") or (
+            evidence is not None and evidence.tests != "means"
+        )
         by = f"was assessed by {test or f'the method {name!r}'} at alpha = {settings['alpha']:g}."
         sentences.append(f"A proxy's contrast is {CONTRAST[settings['scale']]}.")
         sentences.append(
             f"Discriminance {by} A test of ranks can pass without showing that {claim}."
-            if name in ("published", "wilcoxon", "rank")
+            if of_ranks
             else f"Discriminance, that {claim}, {by}"
         )
     version = versions.get("validity", __version__)

@@ -1,8 +1,10 @@
 """The result of one falsification test, and how it reads."""
 
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from validity.falsification import prose
@@ -11,6 +13,7 @@ from validity.falsification.options import Settings
 from validity.inference.method import Evidence
 from validity.results.base import PER_ROW, Result
 from validity.results.summary import (
+    PASS_IS_NOT_PROOF,
     Section,
     Summary,
     counted,
@@ -35,10 +38,13 @@ class FalsificationResult(Result):
         estimate: The smallest contrast. Positive favours discriminance.
         contrasts: By proxy: `estimate`, `std_error`, `lower`, `upper`, `p_value`, `probability`.
         outcomes: By outcome: `role`, `base_rate`, `loss`, `base_loss`, `skill`, the `cut` of a
-            rule, and `effective_n`, which allows for weights and unseen rows.
+            rule, and `effective_n`, which allows for weights and unseen rows. On the concordance
+            scale, also `concordance`.
         rows: The counts of rows `used`, `evaluated` and `dropped`, and of any `clusters`.
         evidence: What the method found: its diagnostics, null distribution or posterior.
         binned: The histograms, quantiles and calibration curves that the plots draw.
+        classes: For a categorical impermissible outcome, each `class` with its `rows`, and the
+            score's `skill` on it against the rest.
         differences: Each evaluated row's differences, on the data's own index. It is `None` in a
             result that was saved without them.
     """
@@ -56,6 +62,7 @@ class FalsificationResult(Result):
     rows: dict[str, int]
     evidence: Evidence
     binned: dict[str, pd.DataFrame]
+    classes: pd.DataFrame | None = None
     differences: pd.DataFrame | None = field(default=None, metadata=PER_ROW)
 
     def summary(self) -> Summary:
@@ -65,6 +72,7 @@ class FalsificationResult(Result):
         if "clusters" in self.rows:
             rows += f" in {counted(self.rows['clusters'], 'cluster')}"
         lead = (
+            *self._evidence_against(),
             prose.question(self.settings),
             prose.setup(self.settings),
             f"{rows}, by {self.evidence.description or self.settings['method']['name']}.",
@@ -74,10 +82,36 @@ class FalsificationResult(Result):
             "Falsification test",
             f"{prose.verdict_phrase(passes, self.clean_pass)}: {evidence}.",
             lead,
-            (self._contrasts(), self._outcomes(), *detail_sections(self.evidence.details)),
-            prose.methods_paragraph(self.settings, self.versions, self.evidence.description)
+            (
+                self._contrasts(),
+                self._outcomes(),
+                *self._classes(),
+                *detail_sections(self.evidence.details),
+            ),
+            prose.methods_paragraph(self.settings, self.versions, self.evidence)
             + " The rows are taken to have played no part in training the score.",
+            PASS_IS_NOT_PROOF if passes else f"{PASS_IS_NOT_PROOF} {prose.AFTER_A_FAILURE}",
         )
+
+    def _evidence_against(self) -> list[str]:
+        worse = list(self.contrasts.index[self.contrasts["upper"] < 0])
+        if not worse:
+            return []
+        scale = self.settings["scale"]
+        line = (
+            f"There is evidence against the score: on the {scale} scale it predicts "
+            f"{self.settings['impermissible']!r} significantly better than {prose.quoted(worse)}."
+        )
+        skill = self.table[(self.table["scale"] == "skill") & (self.table["method"] == "t")]
+        skill = skill.set_index("permissible")
+        if scale == "loss" and len(skill) and not (skill["upper"][worse] < 0).all():
+            line += " The skill scale does not show all of that, so base rates may be the cause."
+        return [line]
+
+    def _classes(self) -> list[Section]:
+        if self.classes is None:
+            return []
+        return [Section("Classes", self.classes, "Each skill is on that class against the rest.")]
 
     def _contrasts(self) -> Section:
         table, kind = drop_empty_columns(self.table), self.evidence.interval
@@ -113,7 +147,14 @@ def detail_sections(details: dict[str, Any]) -> list[Section]:
 
 def remarks(details: dict[str, Any], alpha: float) -> list[str]:
     remarks = []
-    if "normality_test" in details:
+
+    def has(*keys: str) -> bool:
+        """A plug-in's details may share a name with ours, and be something else."""
+        return all(isinstance(details.get(key), Real | np.bool_) for key in keys)
+
+    if "normality_test" in details and has(
+        "normal", "normality_p", "outlier", "grubbs", "grubbs_critical"
+    ):
         normality = "not rejected" if details["normal"] else "rejected"
         remarks.append(
             f"Normality is {normality} ({details['normality_test']} "
@@ -121,24 +162,24 @@ def remarks(details: dict[str, Any], alpha: float) -> list[str]:
             f"{'an' if details['outlier'] else 'no'} outlier (G = {details['grubbs']:.2f}, "
             f"critical value {details['grubbs_critical']:.2f})."
         )
-    if "null_mean_rank" in details:
+    if has("mean_rank", "null_mean_rank"):
         remarks.append(
             f"The impermissible loss has mean rank {number(details['mean_rank'])}, against "
             f"{details['null_mean_rank']:g} under the null. Rank 1 is the best predicted."
         )
-    if "unpooled_probability" in details:
+    if has("unpooled_probability"):
         unpooled = probability_text(details["unpooled_probability"], alpha)
         remarks.append(f"Without pooling the proxies, the probability is {unpooled}.")
-    if "monte_carlo_error" in details:
+    if has("monte_carlo_error"):
         remarks.append(
             f"The probability's Monte Carlo error is {details['monte_carlo_error']:.4f}."
         )
-    if "r_hat" in details:
+    if has("r_hat", "ess", "divergences"):
         remarks.append(
             f"Largest R-hat {details['r_hat']:.3f}, smallest ESS {details['ess']:,.0f}, "
             f"{counted(details['divergences'], 'divergence')}."
         )
-    if details.get("within_margin"):
+    if has("below_margin", "within_margin") and details["within_margin"]:
         below, within = (
             probability_text(details[f"{side}_margin"], alpha) for side in ("below", "within")
         )

@@ -1,5 +1,7 @@
 """The falsification test, from a table to a result."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from validity.arrays import kish, take
 from validity.calibration.splits import Split
 from validity.falsification.analysis import DEFAULTS, Analysis, analysis_of
 from validity.falsification.binned import binned
+from validity.falsification.checks.advice import spline_passes
 from validity.falsification.judgement import Judgement, judge
 from validity.falsification.options import CalibrationChoice, LossChoice, Observed
 from validity.falsification.result import FalsificationResult
@@ -16,10 +19,13 @@ from validity.inference.registry import MethodChoice
 from validity.inference.t import t_evidence
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table_like import TableLike
+from validity.losses import described_loss
 from validity.results.study import study
 from validity.sample import Missing, Outcomes, ordered_outcomes
+from validity.scoring.contrast_rows import concordance_of
+from validity.scoring.flexible import by_class
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import Scale, differences_on
+from validity.scoring.scales import Scale, Variance, differences_on
 
 
 @study
@@ -41,6 +47,7 @@ def falsify(
     observed: Observed | None = None,
     missing: Missing = "raise",
     seed: int = 0,
+    variance: Variance | None = None,
 ) -> FalsificationResult:
     """Test whether a score predicts every permissible proxy better than an impermissible outcome.
 
@@ -57,7 +64,7 @@ def falsify(
         method: `"t"`, `"published"`, `"wilcoxon"`, `"rank"`, `"bootstrap"`, `"bayes-bootstrap"`,
             `"bayes"`, a plug-in's name, or a method object with options.
         scale: `"loss"` compares mean losses. `"skill"` compares the shares of each outcome's
-            base-rate loss that the score removes.
+            base-rate loss that the score removes. `"concordance"` compares how well it ranks them.
         loss: `"log"`, `"brier"` (or `"squared"`), a `LogLoss`, or a function `f(y, p)` of arrays
             that gives each row's loss.
         calibration: `"platt"` (or `"linear"`), `"isotonic"`, `"spline"`, `"none"`, a `Calibrator`
@@ -72,6 +79,8 @@ def falsify(
             probability of having it.
         missing: `"raise"`, or `"drop"` to leave incomplete rows out and report how many.
         seed: Fixes the split, the resampling and the sampler.
+        variance: `"jackknife"` refits without each cluster, or each group of rows. `"sandwich"` is
+            a formula. `None` takes the jackknife with clusters, and otherwise the sandwich.
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.
@@ -80,29 +89,33 @@ def falsify(
     outcomes = ordered_outcomes(permissible, impermissible)
     held_out = score_rows(data, score, outcomes, analysis)
     judgement = judge(held_out, analysis)
+    judgement = replace(
+        judgement, others=(*spline_passes(held_out, analysis, judgement), *judgement.others)
+    )
     differences, sample = judgement.differences, held_out.sample
     rows = {"used": sample.n, "evaluated": differences.n, "dropped": sample.dropped}
     return FalsificationResult(
         **judgement.headline(),
         contrasts=pd.DataFrame(judgement.contrasts()).set_index("permissible"),
-        outcomes=_outcomes(held_out),
+        outcomes=_outcomes(held_out, analysis.scale),
+        classes=_classes(held_out),
         table=_both_scales(held_out, analysis, judgement),
         rows=rows | {"clusters": held_out.design.units} if held_out.design.clustered else rows,
         binned=binned(held_out, differences),
         differences=pd.DataFrame(
             differences.values, sample.index[held_out.fold_fits.evaluated], list(differences.names)
         ),
-        settings=analysis.described(score, outcomes),
+        settings=analysis.described(score, outcomes, loss=described_loss(held_out.loss)),
         versions=versions_with(analysis.method),
     )
 
 
 def _both_scales(held_out: HeldOut, analysis: Analysis, judgement: Judgement) -> pd.DataFrame:
     tests = {(analysis.method.name, analysis.scale): judgement}
-    for scale in held_out.scales:
-        differences = differences_on(held_out, scale)
+    for scale in dict.fromkeys([*held_out.scales, analysis.scale]):
+        differences = differences_on(held_out, scale, analysis.variance)
         evidence = t_evidence(differences.contrast, analysis.alpha, analysis.margin_on(scale))
-        tests.setdefault(("t", scale), Judgement(differences, evidence, analysis.alpha, ()))
+        tests.setdefault(("t", scale), Judgement(differences, evidence, analysis.alpha))
     tables = [
         pd.DataFrame({"method": method, "scale": scale} | test.contrasts())
         for (method, scale), test in tests.items()
@@ -110,7 +123,19 @@ def _both_scales(held_out: HeldOut, analysis: Analysis, judgement: Judgement) ->
     return pd.concat(tables, ignore_index=True)
 
 
-def _outcomes(held_out: HeldOut) -> pd.DataFrame:
+def _classes(held_out: HeldOut) -> pd.DataFrame | None:
+    rows = [
+        {
+            "class": first.outcome.name,
+            "rows": int(first.outcome.target().sum()),
+            "skill": first.skill,
+        }
+        for first in (alone.losses[0] for alone in by_class(held_out))
+    ]
+    return pd.DataFrame(rows) if rows else None
+
+
+def _outcomes(held_out: HeldOut, scale: str) -> pd.DataFrame:
     rows, evaluated = [], held_out.fold_fits.evaluated
     for k, losses in enumerate(held_out.losses):
         outcome = losses.outcome
@@ -129,4 +154,6 @@ def _outcomes(held_out: HeldOut) -> pd.DataFrame:
             }
             | outcome.facts(evaluated, weights)
         )
+        if scale == "concordance":
+            rows[-1]["concordance"] = concordance_of(held_out, outcome).value
     return pd.DataFrame(rows).set_index("outcome")

@@ -33,12 +33,12 @@ class Scorer:
     def held_out(self, analysis: Analysis) -> HeldOut:
         sample, calibration, loss = self.sample, analysis.calibration, analysis.loss
         for outcome in sample.outcomes:
-            outcome.refuse_unsuited(loss, analysis.scale)
+            loss = outcome.suited_loss(loss, analysis.scale)
         key: tuple[object, ...] = (analysis.split, analysis.seed)
         folds = self._once(key, lambda: make_folds(analysis.split, sample, analysis.seed))
         key += (calibration.name, calibration.given)
         fold_fits = self._once(key, lambda: calibrate(sample, folds, calibration))
-        return self._once((*key, loss), lambda: hold_out(fold_fits, loss))
+        return self._once((*key, loss), lambda: hold_out(fold_fits, loss, analysis.seed))
 
     def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
         # A list and not a dict, since a user's splitter, calibrator or loss may have no hash.

@@ -67,7 +67,20 @@ class Spline:
         return coefficients @ self.terms(score).T
 
 
-Basis = Line | Spline
+@dataclass(frozen=True, eq=False)
+class Tabulated:
+    """The terms of each bin, for a score that has been replaced by its bin's number."""
+
+    table: Array
+
+    def terms(self, codes: Array) -> Array:
+        return self.table[codes]
+
+    def times(self, coefficients: Array, codes: Array) -> Array:
+        return (coefficients @ self.table.T)[:, codes]
+
+
+Basis = Line | Spline | Tabulated
 
 
 def line_basis(score: Array) -> Line:
@@ -94,3 +107,21 @@ def spline_basis(score: Array) -> Basis:
             'Otherwise take logarithms or ranks, or use calibration="isotonic".'
         )
     return Spline(line, knots)
+
+
+def rank_spline(normal_scores: Array, n: float) -> Array:
+    """The terms of a spline at the bins' normal scores, with more knots for more rows.
+
+    The knots are evenly spaced, and the outer ones leave about 50 of the n rows beyond them.
+    """
+    from scipy.special import ndtri
+
+    count = int(np.clip(round(n**0.25) - 1, 4, 12))
+    if len(normal_scores) <= count:
+        return np.eye(len(normal_scores))
+    reach = -ndtri(np.clip(50 / n, 0.01, 0.1))
+    even = np.linspace(max(normal_scores[0], -reach), min(normal_scores[-1], reach), count)
+    # A knot sits on a bin, so that ties leave no stretch of the spline without rows.
+    knots = np.unique(normal_scores[np.abs(normal_scores - even[:, None]).argmin(axis=1)])
+    line = Line(0.0, 1.0)
+    return (line if len(knots) < 3 else Spline(line, knots)).terms(normal_scores)

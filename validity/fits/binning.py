@@ -1,8 +1,43 @@
 """Quantile bins of the score, and the step function that predicts each bin's mean."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from validity.arrays import Array
+
+_FINE_BINS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreBins:
+    """Fine quantile bins of a score: each row's `codes`, and each bin's rows and weight.
+
+    `ordered` is the sorted score.
+    """
+
+    ordered: Array
+    codes: Array
+    rows: Array
+    mass: Array
+
+    @property
+    def share_below(self) -> Array:
+        """Each bin's mid-rank, as a share of the weight."""
+        return (np.cumsum(self.mass) - self.mass / 2) / self.mass.sum()
+
+    @property
+    def normal_scores(self) -> Array:
+        from scipy.special import ndtri
+
+        return ndtri(np.clip(self.share_below, 1e-12, 1 - 1e-12))
+
+
+def score_bins(score: Array, weights: Array | None) -> ScoreBins:
+    ordered = np.sort(score)
+    codes = np.searchsorted(bin_edges(ordered, _FINE_BINS), score)
+    rows = np.bincount(codes)
+    return ScoreBins(ordered, codes, rows, rows if weights is None else np.bincount(codes, weights))
 
 
 def bin_edges(ordered: Array, bins: int) -> Array:
@@ -20,10 +55,10 @@ def bin_edges(ordered: Array, bins: int) -> Array:
     return edges
 
 
-def deciles(score: Array) -> Array:
+def deciles(score: Array, ordered: Array) -> Array:
     """Each score's bin of ten, from 0."""
     codes = np.zeros(len(score), dtype=np.int8)
-    for edge in bin_edges(np.sort(score), 10):
+    for edge in bin_edges(ordered, 10):
         codes += score > edge
     return codes
 

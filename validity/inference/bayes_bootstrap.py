@@ -4,7 +4,7 @@ The probability of discriminance is the share of draws in which every contrast e
 It assumes no shape for the differences, and pools nothing across proxies.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -14,7 +14,7 @@ import numpy as np
 from validity import limits
 from validity.errors import whole_number
 from validity.inference.draws import Draws
-from validity.inference.method import Evidence, Method
+from validity.inference.method import ON_ANY_SCALE, Evidence, Method
 from validity.inference.posterior import margin_probabilities, per_proxy
 from validity.inference.resampling import refuse_too_few
 from validity.scoring.differences import Differences
@@ -29,6 +29,7 @@ class BayesBootstrap(Method):
     """
 
     name: ClassVar[str] = "bayes-bootstrap"
+    supports: ClassVar[Collection[str]] = ON_ANY_SCALE
     bayesian: ClassVar[bool] = True
     draws: int = 4_000
 

@@ -4,6 +4,7 @@ The hypothesis and the statistic are the t-test's. Its null distribution is that
 (resampled contrast − contrast) / resampled standard error, which allows for skewness.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from validity import limits
 from validity.errors import whole_number
-from validity.inference.method import Evidence, Method
+from validity.inference.method import ON_ANY_SCALE, Evidence, Method
 from validity.inference.resampling import refuse_too_few
 from validity.inference.t import t_statistic
 from validity.scoring.differences import Differences
@@ -26,6 +27,7 @@ class Bootstrap(Method):
     """
 
     name: ClassVar[str] = "bootstrap"
+    supports: ClassVar[Collection[str]] = ON_ANY_SCALE
     resamples: int = 1_999
 
     def __post_init__(self) -> None:

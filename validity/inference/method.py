@@ -14,6 +14,8 @@ from validity.scoring.differences import Differences
 
 # The default for `supports`. It never grows, so that a plug-in cannot claim a later feature.
 ON_MEANS = frozenset({"skill", "weights", "clusters", "margin", "observed"})
+# What the built-in methods support that use only the means and their covariance.
+ON_ANY_SCALE = ON_MEANS | {"concordance"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,7 +65,7 @@ class Method(Protocol):
         default_split: The split that `split=None` stands for.
         supports: Which of `"skill"`, `"weights"`, `"clusters"`, `"margin"` and `"observed"` the
             method handles. The default is all of them, which is right for a method that takes its
-            means and their covariance from `Differences`.
+            means and their covariance from `Differences`. Such a method may add `"concordance"`.
         bayesian: Whether the evidence is a probability and not a p-value.
     """
 

@@ -26,6 +26,7 @@ METHODS = Registry("method", "validity.methods", {method.name: method for method
 
 _FEATURES = {
     "skill": "the skill scale",
+    "concordance": "the concordance scale",
     "weights": "weights",
     "clusters": "clusters",
     "margin": "a margin",

@@ -4,13 +4,14 @@ H₀: some contrast is at most the margin. The p-value is the largest of the one
 needs no correction for the number of proxies, since a pass must reject every one of them.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from validity.arrays import Array
-from validity.inference.method import Evidence, Method
+from validity.inference.method import ON_ANY_SCALE, Evidence, Method
 from validity.scoring.contrast import ContrastEstimate
 from validity.scoring.differences import Differences
 
@@ -20,6 +21,7 @@ class TTest(Method):
     """The default method, `"t"`."""
 
     name: ClassVar[str] = "t"
+    supports: ClassVar[Collection[str]] = ON_ANY_SCALE
 
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator

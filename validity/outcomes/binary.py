@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,6 @@ from validity.fits.logit import event_probability
 from validity.fits.platt import fit_platt
 from validity.inputs import rules
 from validity.inputs.table import Table
-from validity.losses import AnyLoss
 from validity.outcomes.discrete import DiscreteOutcome
 
 
@@ -59,8 +59,9 @@ class BinaryOutcome(DiscreteOutcome):
         events = np.stack([outcome.values == 1 for outcome in outcomes])
         return fit_platt(basis, score, events, masks, weights)
 
-    def refuse_unsuited(self, loss: AnyLoss, scale: str) -> None:
-        """Every loss and scale serves."""
+    @cached_property
+    def levels(self) -> Array | None:
+        return (self.values == 1).view(np.int8)
 
     def facts(self, rows: Rows, weights: Array | None) -> dict[str, float]:
         cut = np.nan if self.cut is None else self.cut

@@ -1,6 +1,7 @@
 """An outcome with several unordered classes, calibrated by multinomial logit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,9 @@ from validity.inputs.columns import MISSING, labels
 from validity.inputs.outcomes import Kind
 from validity.inputs.table import Table
 from validity.losses import AnyLoss, OwnLoss
+from validity.outcomes.binary import BinaryOutcome
 from validity.outcomes.discrete import DiscreteOutcome
+from validity.outcomes.outcome import Outcome
 
 _FEWEST_IN_CLASS = 5
 
@@ -48,6 +51,7 @@ class Categorical(Kind):
 @dataclass(frozen=True, eq=False)
 class CategoricalOutcome(DiscreteOutcome):
     kind: ClassVar[str] = "categorical"
+    scales: ClassVar[tuple[str, ...]] = ("loss", "skill")
 
     mean = staticmethod(class_probabilities)
 
@@ -70,14 +74,33 @@ class CategoricalOutcome(DiscreteOutcome):
     def estimator_target(self, y: Array) -> Array:
         return y.argmax(axis=1)
 
-    def refuse_unsuited(self, loss: AnyLoss, scale: str) -> None:
+    def suited_loss(self, loss: AnyLoss, scale: str) -> AnyLoss:
+        if scale not in self.scales:
+            raise InputError(
+                f"The classes of {self.name!r} have no order, so they have no concordance. Use "
+                f'scale="skill", or test one class by a rule such as "{self.column} == '
+                f'{self.classes[0]}".'
+            )
         if isinstance(loss, OwnLoss):
             raise InputError(
                 f'The categorical outcome {self.name!r} needs loss="log" or loss="brier".'
             )
+        return loss
 
-    def ordered(self) -> None:
+    @cached_property
+    def levels(self) -> Array | None:
         return None
+
+    def against_rest(self) -> list[Outcome]:
+        return [
+            BinaryOutcome(
+                f"{self.column} == {label}",
+                np.where(self.seen, self.values == c, np.int8(MISSING)),
+                self.column,
+                self.observation,
+            )
+            for c, label in enumerate(self.classes)
+        ]
 
     def curves(self) -> dict[str, Array]:
         return {f"{self.column}: {label}": self.values == c for c, label in enumerate(self.classes)}

@@ -15,7 +15,7 @@ from validity.fits.fit import Constant
 from validity.inputs.columns import numbers
 from validity.inputs.outcomes import Kind
 from validity.inputs.table import Table
-from validity.losses import AnyLoss, BrierLoss
+from validity.losses import AnyLoss, BrierLoss, LogLoss
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
 from validity.results.summary import counted
@@ -27,7 +27,8 @@ Transform = Literal["log", "log1p", "rank"]
 class Continuous(Kind):
     """A numeric outcome, calibrated by regression under squared error.
 
-    It needs `scale="skill"` and `loss="brier"`, which make every skill an R².
+    It needs `scale="skill"` and `loss="brier"`, which make every skill an R², or else
+    `scale="concordance"`.
 
     Attributes:
         column: The name of the column.
@@ -61,7 +62,7 @@ class ContinuousOutcome(Outcome):
     """`values` are NaN where missing. The `transform` waits for the final rows."""
 
     kind: ClassVar[str] = "continuous"
-    scales: ClassVar[tuple[str, ...]] = ("skill",)
+    scales: ClassVar[tuple[str, ...]] = ("skill", "concordance")
     prediction: ClassVar[str] = "a finite number"
 
     transform: Transform | None = None
@@ -123,13 +124,20 @@ class ContinuousOutcome(Outcome):
         root = np.sqrt(weights)
         return np.linalg.lstsq(terms * root[:, None], y * root)[0][None], False
 
-    def refuse_unsuited(self, loss: AnyLoss, scale: str) -> None:
+    def suited_loss(self, loss: AnyLoss, scale: str) -> AnyLoss:
+        if scale == "concordance" and loss == LogLoss():
+            return BrierLoss()  # The verdict uses no loss, and the skill shown beside it is an R².
         if scale not in self.scales or not isinstance(loss, BrierLoss):
             raise InputError(
                 f"The outcome {self.name!r} is continuous, and losses in different units cannot "
                 'be compared. Pass scale="skill" and loss="brier" (--scale skill --loss brier), '
-                'which make every skill an R², with a method that works on means, such as "t".'
+                'which make every skill an R², with a method that works on means, such as "t". '
+                'Or pass scale="concordance", which needs no loss.'
             )
+        return loss
+
+    def ranked(self) -> Outcome:
+        return replace(self, transform="rank").prepared()
 
     def minimises(self, loss: AnyLoss) -> bool:
         return isinstance(loss, BrierLoss)
@@ -143,7 +151,11 @@ class ContinuousOutcome(Outcome):
     def shifted(self, p: Array, by: Array) -> Array:
         return p + by[0]
 
-    def checks(self, design: Design, sides: Mapping[str, Rows], losses: Array) -> Iterator[Caution]:
+    def checks(
+        self, design: Design, sides: Mapping[str, Rows], losses: Array | None
+    ) -> Iterator[Caution]:
+        if losses is None:
+            return
         evaluated = design.take(sides["evaluate"])
         squares = (evaluated.row_weights * (losses - evaluated.mean(losses))) ** 2
         few = min(10, math.ceil(len(squares) / 100))

@@ -96,7 +96,9 @@ class DiscreteOutcome(Outcome):
     def rarest(self) -> Array:
         return (self.values == self.counts.argmin()).astype(np.float64)
 
-    def checks(self, design: Design, sides: Mapping[str, Rows], losses: Array) -> Iterator[Caution]:
+    def checks(
+        self, design: Design, sides: Mapping[str, Rows], losses: Array | None
+    ) -> Iterator[Caution]:
         tallies = [("", self.counts, FEWEST_EVENTS)]
         if not isinstance(sides["evaluate"], slice):
             for side, rows in sides.items():

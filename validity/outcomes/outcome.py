@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from validity.arrays import EVERY_ROW, Array, Rows, take
 from validity.design import Design
 from validity.errors import InputError
-from validity.fits.basis import Basis
+from validity.fits.basis import Basis, Tabulated
 from validity.fits.fit import Constant, Fit, Regression
 from validity.losses import AnyLoss
 from validity.results.caution import Caution
@@ -24,7 +25,7 @@ class Outcome(ABC):
     """
 
     kind: ClassVar[str]
-    scales: ClassVar[tuple[str, ...]] = ("loss", "skill")
+    scales: ClassVar[tuple[str, ...]] = ("loss", "skill", "concordance")
     prediction: ClassVar[str]
 
     name: str
@@ -69,6 +70,11 @@ class Outcome(ABC):
     def too_uniform(self, where: str) -> InputError:
         """The error for rows that vary too little."""
 
+    @property
+    def is_scalar(self) -> bool:
+        """Whether the target is one number, so that a regression has one linear predictor."""
+        return self.target(slice(1)).ndim == 1
+
     @staticmethod
     @abstractmethod
     def mean(predictors: Array, /) -> Array:
@@ -83,6 +89,25 @@ class Outcome(ABC):
             return Constant(weights @ y / weights.sum())
         coefficients, separated = self.coefficients(basis.terms(score), y, weights)
         return Regression(basis, coefficients, self.mean, separated)
+
+    def regress_on_bins(
+        self, basis: Tabulated, codes: Array, masks: Array, weights: Array | None
+    ) -> list[Fit]:
+        """The regression on each mask of the rows, from each bin's weight and mean."""
+        y, bins = self.target(), len(basis.table)
+        columns = y.reshape(len(y), -1).T
+        fits: list[Fit] = []
+        for mask in masks:
+            row_weights = mask if weights is None else mask * weights
+            mass = np.bincount(codes, row_weights, bins)
+            sums = np.column_stack([np.bincount(codes, row_weights * x, bins) for x in columns])
+            # One more row at the base rate, spread over the bins, keeps every logit finite.
+            extra = mass.sum() / np.count_nonzero(mask) / bins
+            means = (sums + extra * sums.sum(axis=0) / mass.sum()) / (mass + extra)[:, None]
+            target = means.reshape(bins, *y.shape[1:])
+            coefficients, _ = self.coefficients(basis.table, target, mass + extra)
+            fits.append(Regression(basis, coefficients, self.mean))
+        return fits
 
     @classmethod
     def regress_together(
@@ -109,9 +134,9 @@ class Outcome(ABC):
 
     # Scoring
 
-    @abstractmethod
-    def refuse_unsuited(self, loss: AnyLoss, scale: str) -> None:
-        """Raise if this kind cannot be scored so."""
+    def suited_loss(self, loss: AnyLoss, scale: str) -> AnyLoss:
+        """The loss to score with. Raise if this kind cannot take the loss or the scale."""
+        return loss
 
     def losses(self, loss: AnyLoss, y: Array, p: Array) -> Array:
         return loss(y, p)
@@ -142,12 +167,23 @@ class Outcome(ABC):
 
     # Checking and showing
 
-    def ordered(self) -> Array | None:
-        """The outcome as numbers of which a score may predict more or less, if it has an order."""
-        return self.target()
+    @cached_property
+    def levels(self) -> Array | None:
+        """The ranks of the values from 0, ties alike, or `None` for a kind with no order."""
+        return np.unique(self.target(), return_inverse=True)[1]
 
-    def checks(self, design: Design, sides: Mapping[str, Rows], losses: Array) -> Iterator[Caution]:
-        """`losses` are those of the rows in `sides["evaluate"]`."""
+    def ranked(self) -> "Outcome":
+        """An outcome with this order, which no monotone change of the values would alter."""
+        return self
+
+    def against_rest(self) -> list["Outcome"]:
+        """Each of several classes, as a binary outcome."""
+        return []
+
+    def checks(
+        self, design: Design, sides: Mapping[str, Rows], losses: Array | None
+    ) -> Iterator[Caution]:
+        """`losses` are those of the rows in `sides["evaluate"]`, if the verdict rests on them."""
         return iter(())
 
     def curves(self) -> dict[str, Array]:

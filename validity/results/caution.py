@@ -8,6 +8,16 @@ from validity.design import Design
 FEWEST_EVENTS = 50
 FEWEST_CLUSTERS = 50
 _FEWEST_EFFECTIVE = 40  # Kish's count, which leaves room for sizes that differ a little.
+_ORDER = (
+    # The input is probably not what was meant.
+    *("large_alpha", "na_label", "observed_mismatch", "too_good", "convergence"),
+    # The pass does not mean that the score knows more of the proxies.
+    *("no_signal", "weaker", "rank_vs_mean", "weak_proxy", "base_rate", "top_leak", "class_leak"),
+    # The data are too thin for any test, and so for the checks below.
+    *("extreme_weights", "few_clusters", "few_events", "heavy_tails"),
+    # Another sound analysis would not pass.
+    *("multiplicity", "pooling", "jackknife", "calibration", "ranking", "prior"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,16 @@ class Caution:
     serious: bool = True
 
 
+def in_order(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
+    """The serious ones first, and among them the one to act on first."""
+
+    def place(caution: Caution) -> tuple[bool, int]:
+        known = caution.code in _ORDER
+        return not caution.serious, _ORDER.index(caution.code) if known else len(_ORDER)
+
+    return tuple(sorted(cautions, key=place))
+
+
 def codes(cautions: Iterable[Caution]) -> str:
     """The distinct codes of the serious cautions, for a table's cell."""
     return ", ".join(dict.fromkeys(c.code for c in cautions if c.serious))
@@ -37,7 +57,7 @@ def gathered(labelled: Iterable[tuple[str, Iterable[Caution]]]) -> tuple[Caution
     for label, cautions in labelled:
         for caution in cautions:
             raised_by.setdefault(caution, []).append(label)
-    return tuple(
+    return in_order(
         caution
         if len(labels) == len(labelled)
         else replace(caution, message=f"For {'; '.join(labels)}: {caution.message}")

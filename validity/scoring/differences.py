@@ -1,6 +1,6 @@
 """The narrow point between scoring and inference: a matrix of differences, and its covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ class Differences:
     Attributes:
         values: The n × M differences, read-only. Any within 1e-12 of zero is zero.
         names: The permissible proxies, one for each column.
-        scale: `"loss"` or `"skill"`.
+        scale: `"loss"`, `"skill"` or `"concordance"`.
         weights: The rows' sampling weights, if any.
         clusters: The rows' clusters, coded from 0, if any.
         adjustment: What each row adds through the calibrators that it helped to fit. It counts in
@@ -84,6 +84,32 @@ class Differences:
         constant = flat | (np.sqrt(np.diag(covariance)) <= ZERO / self.n)
         return ContrastEstimate(self._means, covariance, design.df, constant)
 
+    def _widened(self, variances: np.ndarray | float) -> Self:
+        """With more variance for each contrast."""
+        extra = np.diag(np.broadcast_to(variances, len(self.names)))
+        if self.extra_covariance is not None:
+            extra = extra + self.extra_covariance
+        return self._with_extra(extra)
+
+    def _jackknifed(self, contrast: ContrastEstimate, deviations: np.ndarray) -> Self:
+        """With another estimate. Its variance beyond the rows' own becomes `extra_covariance`."""
+        beyond = contrast.std_error**2 - self._with_extra(None).std_error ** 2
+        differences = self._with_extra(np.diag(np.maximum(beyond, 0)))
+        constant = self.constant | (contrast.std_error <= ZERO / self.n)
+        contrast = replace(contrast, constant=constant)
+        vars(differences).update(contrast=contrast, _deviations=deviations)
+        return differences
+
+    def _with_extra(self, extra: np.ndarray | None) -> Self:
+        differences = replace(self, clusters=None, extra_covariance=extra)
+        vars(differences).update(clusters=self.clusters, design=self.design)
+        return differences
+
+    @cached_property
+    def _deviations(self) -> np.ndarray:
+        """D, where DᵀD is the part of the covariance that the units show."""
+        return self.unit_totals * np.sqrt(self.design.correction()) / self.design.total_weight
+
     @cached_property
     def _means(self) -> np.ndarray:
         return self.design.mean(self.values)
@@ -95,12 +121,12 @@ class Differences:
 
     @property
     def estimate(self) -> np.ndarray:
-        """The M contrasts."""
+        """The M contrasts. Under the jackknife, each is at most its column's mean."""
         return self.contrast.estimate
 
     @property
     def covariance(self) -> np.ndarray:
-        """The M × M covariance of the contrasts: HC1, or cluster-robust, plus any extra."""
+        """The M × M covariance of the contrasts: the sandwich's, or the jackknife's."""
         return self.contrast.covariance
 
     @property
@@ -110,7 +136,7 @@ class Differences:
 
     @property
     def df(self) -> float:
-        """The degrees of freedom of the covariance: the number of units, less one."""
+        """The covariance's degrees of freedom: the units less one, or Bell and McCaffrey's."""
         return self.contrast.df
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -10,11 +10,13 @@ import numpy as np
 from validity.arrays import Array, take
 from validity.calibration.fold_fits import FoldFits
 from validity.design import Design
-from validity.fits.binning import deciles
+from validity.fits.binning import ScoreBins, score_bins
+from validity.fits.fit import Fit
 from validity.losses import AnyLoss, OwnLoss
 from validity.outcomes.outcome import Outcome
 from validity.sample import Sample
 from validity.scoring.influence import fit_influence
+from validity.scoring.jackknife import Groups, Refitted, jackknife_groups, refit
 
 T = TypeVar("T")
 
@@ -24,7 +26,7 @@ class Losses:
     """One outcome's losses in the evaluated rows, and their weighted means.
 
     `base` is the loss of predicting the calibration rows' base rate. The influences, on all the
-    sample's rows, are `None` where the fit's error cancels.
+    sample's rows, are `None` where the fit's error cancels. `refitted` runs the jackknife, once.
     """
 
     outcome: Outcome
@@ -34,6 +36,7 @@ class Losses:
     base_mean: float
     influence: Array | None
     base_influence: Array | None
+    refitted: Callable[[], Refitted]
 
     @property
     def skill(self) -> float:
@@ -42,12 +45,19 @@ class Losses:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The losses of every outcome, the impermissible one first. `design` is the evaluated rows'."""
+    """The losses of every outcome, the impermissible one first.
+
+    `design` is that of the evaluated rows, and `groups` gives the jackknife's. Any
+    `impermissible_score` stands for the score in that outcome's concordance.
+    """
 
     fold_fits: FoldFits
     design: Design
     loss: AnyLoss
     losses: tuple[Losses, ...]
+    seed: int
+    groups: Callable[[], Groups]
+    impermissible_score: Array | None = None
     # What has been derived from these losses, for the methods and sweeps that share them.
     _derived: dict[object, object] = field(default_factory=dict, init=False)
 
@@ -57,8 +67,12 @@ class HeldOut:
         return cast(T, self._derived[key])
 
     @cached_property
-    def deciles(self) -> Array:
-        return deciles(self.sample.score)
+    def bins(self) -> ScoreBins:
+        return score_bins(self.sample.score, self.sample.design.weights)
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return self.sample.outcomes
 
     @property
     def sample(self) -> Sample:
@@ -82,30 +96,43 @@ class HeldOut:
         return replace(self, fold_fits=fold_fits, losses=tuple(self.losses[k] for k in kept))
 
 
-def hold_out(fold_fits: FoldFits, loss: AnyLoss) -> HeldOut:
-    design = fold_fits.sample.design.take(fold_fits.evaluated)
-    scores = [fold_fits.sample.score[fold.test] for fold in fold_fits.folds]
-    losses = (_losses(fold_fits, design, k, scores, loss) for k in range(len(fold_fits.fits)))
-    return HeldOut(fold_fits, design, loss, tuple(losses))
+def hold_out(
+    fold_fits: FoldFits, loss: AnyLoss, seed: int, earlier: HeldOut | None = None
+) -> HeldOut:
+    """`earlier` has the same folds and loss, and lends the base losses that it has."""
+    sample = fold_fits.sample
+    design = sample.design.take(fold_fits.evaluated)
+    scores = [sample.score[fold.test] for fold in fold_fits.folds]
+    groups = cache(partial(jackknife_groups, fold_fits, loss, seed))
+    lent = {losses.outcome: losses.base_rows for losses in earlier.losses} if earlier else {}
+    losses = (
+        _losses(fold_fits, design, k, scores, loss, groups, lent.get(outcome))
+        for k, outcome in enumerate(sample.outcomes)
+    )
+    return HeldOut(fold_fits, design, loss, tuple(losses), seed, groups)
 
 
 def _losses(
-    fold_fits: FoldFits, design: Design, k: int, scores: list[Array], loss: AnyLoss
+    fold_fits: FoldFits,
+    design: Design,
+    k: int,
+    scores: list[Array],
+    loss: AnyLoss,
+    groups: Callable[[], Groups],
+    base_rows: Array | None,
 ) -> Losses:
     sample, evaluated = fold_fits.sample, fold_fits.evaluated
     outcome, fits, base = sample.outcomes[k], fold_fits.fits[k], fold_fits.base[k]
-    with_score, without = np.zeros(sample.n), np.zeros(sample.n)
     times = fold_fits.times_evaluated[evaluated]
     repeated = times.max() > 1
-    for fold, score, fit, base_fit in zip(fold_fits.folds, scores, fits, base, strict=True):
-        y = outcome.target(fold.test)
-        for total, predict in ((with_score, fit.predict), (without, base_fit.predict)):
-            losses = outcome.losses(loss, y, predict(score))
-            total[fold.test] = total[fold.test] + losses if repeated else losses
-
+    targets = [outcome.target(fold.test) for fold in fold_fits.folds]
     observation = take(outcome.observation, evaluated)
 
-    def finished(total: Array) -> Array:
+    def rows_of(by_fold: list[Fit]) -> Array:
+        total = np.zeros(sample.n)
+        for fold, score, y, fit in zip(fold_fits.folds, scores, targets, by_fold, strict=True):
+            losses = outcome.losses(loss, y, fit.predict(score))
+            total[fold.test] = total[fold.test] + losses if repeated else losses
         rows = total[evaluated] / times if repeated else total[evaluated]
         if observation is None:
             return rows
@@ -120,6 +147,7 @@ def _losses(
         influence = fit_influence(fold_fits, outcome, fits, terms, loss)
     if isinstance(loss, OwnLoss):  # The base rate minimises any proper loss, but this may be none.
         base_influence = fit_influence(fold_fits, outcome, base, np.ones((sample.n, 1)), loss)
-    rows, base_rows = finished(with_score), finished(without)
+    rows, base_rows = rows_of(fits), rows_of(base) if base_rows is None else base_rows
     means = float(design.mean(rows)), float(design.mean(base_rows))
-    return Losses(outcome, rows, base_rows, *means, influence, base_influence)
+    refitted = cache(lambda: refit(fold_fits, outcome, loss, groups()))
+    return Losses(outcome, rows, base_rows, *means, influence, base_influence, refitted)

@@ -1,4 +1,4 @@
-"""Differences on the loss scale and on the skill scale."""
+"""Differences on each scale, with the covariance that the sandwich or the jackknife gives."""
 
 from dataclasses import replace
 from typing import Literal, get_args
@@ -6,100 +6,129 @@ from typing import Literal, get_args
 import numpy as np
 
 from validity.arrays import Array, take
-from validity.errors import InputError
 from validity.fits.basis import line_basis
-from validity.sample import Sample
+from validity.scoring.contrast import ContrastEstimate
+from validity.scoring.contrast_rows import ContrastRows, concordance_rows, loss_rows
 from validity.scoring.differences import ZERO, Differences, mean_of
-from validity.scoring.held_out import HeldOut, Losses
+from validity.scoring.held_out import HeldOut
 
-Scale = Literal["loss", "skill"]
+Scale = Literal["loss", "skill", "concordance"]
 SCALES: tuple[str, ...] = get_args(Scale)
+Variance = Literal["jackknife", "sandwich"]
 
 
-def differences_on(held_out: HeldOut, scale: str) -> Differences:
-    """The impermissible outcome's rows less each proxy's, computed once for each scale."""
-    return held_out.once(
-        scale, lambda: _assemble(held_out, scale, *_contrast_rows(held_out, scale))
-    )
+def differences_on(
+    held_out: HeldOut, scale: str, variance: str, against: HeldOut | None = None
+) -> Differences:
+    """The score's differences, or their gain over those of the score `against`, computed once."""
+
+    def make() -> Differences:
+        if scale == "concordance":
+            return _on_concordance(held_out, variance, against)
+        rows = loss_rows(held_out, scale)
+        if against is not None:
+            return _assemble(held_out, scale, variance, rows - loss_rows(against, scale))
+        steadied = scale == "skill" and variance == "jackknife"
+        return _assemble(held_out, scale, variance, rows, _by_roots(held_out) if steadied else 0)
+
+    return held_out.once((scale, variance, against), make)
 
 
-def gain(first: HeldOut, second: HeldOut, scale: str) -> Differences:
-    """A second score's differences less a first one's, on the same rows and folds."""
-    (old, old_influence), (new, new_influence) = (_contrast_rows(h, scale) for h in (first, second))
-    if old_influence is None or new_influence is None:
-        return _assemble(second, scale, new - old, None)
-    return _assemble(second, scale, new - old, new_influence - old_influence)
-
-
-def _contrast_rows(held_out: HeldOut, scale: str) -> tuple[Array, Array | None]:
-    if scale not in held_out.scales:
-        raise InputError(
-            f"The loss {held_out.loss.name!r} is not positive when the base rate is predicted, so "
-            'skill is undefined. Use scale="loss", or a loss that is 0 for a perfect prediction.'
-        )
-    first, *proxies = held_out.losses
-    impermissible, impermissible_influence = _on_scale(first, scale)
-    values = np.empty((len(impermissible), len(proxies)), order="F")
-    influences = []
-    for column, proxy in zip(values.T, proxies, strict=True):
-        rows, influence = _on_scale(proxy, scale)
-        np.subtract(impermissible, rows, out=column)
-        influences.append(impermissible_influence - influence)
-    if not any(np.ndim(influence) for influence in influences):
-        return values, None
-    return values, np.column_stack(np.broadcast_arrays(*influences))
-
-
-def _on_scale(losses: Losses, scale: str) -> tuple[Array, Array | float]:
-    """One outcome's rows, and their influence through the fits."""
-    influence = 0.0 if losses.influence is None else losses.influence
-    if scale == "loss":
-        return losses.rows, influence
-    # The delta method for r = mean(L) / mean(B): each row is r + (L − r·B) / mean(B).
-    ratio = losses.mean / losses.base_mean
-    base_influence = 0.0 if losses.base_influence is None else losses.base_influence
-    return (
-        ratio + (losses.rows - ratio * losses.base_rows) / losses.base_mean,
-        (influence - ratio * base_influence) / losses.base_mean,
-    )
-
-
-def _assemble(held_out: HeldOut, scale: str, values: Array, influence: Array | None) -> Differences:
+def _assemble(
+    held_out: HeldOut, scale: str, variance: str, rows: ContrastRows, least: Array | float = 0
+) -> Differences:
+    """`least` is a floor under each contrast's variance."""
     fold_fits, sample, design = held_out.fold_fits, held_out.sample, held_out.design
-    extra = np.zeros((values.shape[1],) * 2)
-    if influence is not None and design.n < sample.n:
+    extra = np.zeros((rows.values.shape[1],) * 2)
+    if rows.influence is not None and design.n < sample.n:
         # Rows that only calibrate are independent of the evaluated ones, so their part adds on.
         apart = np.flatnonzero(fold_fits.times_evaluated == 0)
-        totals = sample.design.take(apart).totals(influence[apart])
+        totals = sample.design.take(apart).totals(rows.influence[apart])
         extra += totals.T @ totals / design.total_weight**2
     if scale == "skill":
-        extra += np.diag(_rare_outcome_variance(sample, design.mean(values), design.n))
+        extra += np.diag(_rare_outcome_variance(held_out, design.mean(rows.values)))
     largest_base_loss = max(abs(losses.base_mean) for losses in held_out.losses)
-    return Differences._on(
+    differences = Differences._on(
         design,
-        values,
-        names=tuple(outcome.name for outcome in sample.outcomes[1:]),
+        rows.values,
+        names=tuple(outcome.name for outcome in held_out.outcomes[1:]),
         scale=scale,
-        adjustment=take(influence, fold_fits.evaluated),
+        adjustment=take(rows.influence, fold_fits.evaluated),
         extra_covariance=extra,
-        prior_scale=0.25 if scale == "skill" else 0.4 * largest_base_loss,
+        prior_scale=0.4 * largest_base_loss if scale == "loss" else 0.25,
     )
+    if variance == "sandwich":
+        shortfall = np.maximum(least - differences.std_error**2, 0) if np.any(least) else 0
+        return differences._widened(shortfall) if np.any(shortfall) else differences
+
+    groups, replicates = held_out.groups().design, rows.replicates()
+    if fold_fits.basis is None and scale != "concordance":
+        # Such a calibrator may learn its rows by heart, so that in sample nothing varies.
+        least = np.maximum(least, differences.std_error**2)
+    deviations = _deviations(replicates)
+    variances = (deviations**2).sum(axis=0)
+    least = np.maximum(least, variances)
+    deviations *= np.sqrt(least / np.where(variances > ZERO**2, variances, np.inf))
+    # Each estimate alone passes some nulls too often: the held-out one, and the in-sample one.
+    estimate = np.minimum(differences.estimate, replicates[0])
+    covariance = deviations.T @ deviations
+    np.fill_diagonal(covariance, least)
+    df = groups.take(fold_fits.evaluated).cr2_df
+    return differences._jackknifed(ContrastEstimate(estimate, covariance, df), deviations)
 
 
-def _rare_outcome_variance(sample: Sample, contrasts: Array, n: int) -> Array:
+def _deviations(replicates: Array) -> Array:
+    """D, where the jackknife's V = (G − 1)/G · Σ(θ₋g − θ)(θ₋g − θ)ᵀ is DᵀD."""
+    groups = len(replicates) - 1
+    return (replicates[1:] - replicates[0]) * np.sqrt((groups - 1) / groups)
+
+
+def _by_roots(held_out: HeldOut) -> Array:
+    """(√p + √i)²·V(√p − √i), for the skills p and i: near 0 a root has the steadier variance."""
+    skills = np.column_stack([losses.refitted().skill for losses in held_out.losses])
+    roots = np.sqrt(np.maximum(skills, 0))
+    variances = (_deviations(roots[:, 1:] - roots[:, :1]) ** 2).sum(axis=0)
+    return (roots[0, 1:] + roots[0, 0]) ** 2 * variances
+
+
+def _on_concordance(held_out: HeldOut, variance: str, against: HeldOut | None) -> Differences:
+    """The contrast must beat both C(imp) and 1 − C(imp).
+
+    It is taken against the larger. If the other has the lower t, through a larger standard error,
+    the variance is raised to give that t, so that any method tests both.
+    """
+    terms = concordance_rows(held_out)
+    doubt = np.ones(terms[0].values.shape[1])
+    if against is not None:
+        old, mirrored = concordance_rows(against)
+        terms = terms[0] - old, terms[1] - old
+        # Where the old score could point either way, two terms have a chance to give the pass.
+        lean = mean_of(mirrored.values - old.values, held_out.design)
+        doubt[lean.estimate < 2.58 * lean.std_error] = 1.2
+    nearer, farther = (_assemble(held_out, "concordance", variance, term) for term in terms)
+    above = nearer.estimate > 0
+    ratio = np.divide(nearer.estimate, farther.estimate, out=np.zeros(len(above)), where=above)
+    least = doubt * np.maximum(nearer.std_error, ratio * farther.std_error)
+    if (least == nearer.std_error).all():
+        return nearer
+    return _assemble(held_out, "concordance", variance, terms[0], least**2)
+
+
+def _rare_outcome_variance(held_out: HeldOut, contrasts: Array) -> Array:
     """2·max(contrast, 0)·max(0, 1/H_imp − 1/H_j) / n, where H is an outcome's entropy.
 
     A rare outcome's estimated skill and its standard error shrink together, so that a chance
     low skill looks too certain. With weights or clusters, n is the effective number of rows.
     """
-    inverse = np.array([o.inverse_entropy(sample.weights_of(o)) for o in sample.outcomes])
-    term = 2 * np.maximum(contrasts, 0) * np.maximum(0, inverse[0] - inverse[1:]) / n
-    return term * _design_effect(sample) if term.any() else term
+    weights_of = held_out.sample.weights_of
+    inverse = np.array([o.inverse_entropy(weights_of(o)) for o in held_out.outcomes])
+    term = 2 * np.maximum(contrasts, 0) * np.maximum(0, inverse[0] - inverse[1:])
+    return term / held_out.design.n * (_design_effect(held_out) if term.any() else 1)
 
 
-def _design_effect(sample: Sample) -> float:
+def _design_effect(held_out: HeldOut) -> float:
     """How far weights and clusters inflate the variance of the impermissible outcome's slope."""
-    outcome = sample.outcomes[0]
+    sample, outcome = held_out.sample, held_out.outcomes[0]
     design = replace(sample.design, weights=sample.weights_of(outcome))
     if not design.features:
         return 1.0

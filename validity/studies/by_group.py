@@ -23,18 +23,25 @@ from validity.inference.bayes.hierarchical import Bayes
 from validity.inference.bayes.likelihood import distinct_columns, proper_contrast
 from validity.inference.bayes.strata import pool
 from validity.inference.method import Evidence, versions_with
+from validity.inference.t import t_test
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import as_table
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
-from validity.results.caution import Caution, gathered
+from validity.results.caution import Caution, gathered, in_order
 from validity.results.study import study
-from validity.results.summary import Section, Summary, drop_empty_columns, probability_text
+from validity.results.summary import (
+    Section,
+    Summary,
+    drop_empty_columns,
+    p_phrase,
+    probability_text,
+)
 from validity.sample import Outcomes, Sample, ordered_outcomes
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences_on
 from validity.seeds import stream
-from validity.studies.corrected_checks import check_p_values, corrected_cautions
+from validity.studies.corrected_checks import Member, corrected_cautions
 from validity.studies.corrections import adjusted
 
 _COLUMNS = [
@@ -148,11 +155,7 @@ def falsify_by(
         evidence, judgements = _pooled(scored, analysis.method, analysis)
     else:
         judgements = {name: judge(held_out, analysis) for name, held_out in scored.items()}
-    rows = (
-        _rows(judgements, analysis)
-        if analysis.method.bayesian
-        else _by_holm(scored, judgements, analysis)
-    )
+    rows, cautions = _corrected(judgements, analysis)
     untested = verdict_cells(False, ())
     table = pd.DataFrame(
         [
@@ -169,7 +172,7 @@ def falsify_by(
         probability_new=None if evidence is None else evidence.details["probability_new"],
         evidence=evidence,
         cautions=(
-            *gathered((f"stratum {name}", j.cautions) for name, j in judgements.items()),
+            *gathered((f"stratum {name}", raised) for name, raised in cautions.items()),
             *(
                 Caution("thin_stratum", f"Stratum {name} was not tested. {why}", serious=False)
                 for name, why in reasons.items()
@@ -190,7 +193,7 @@ def _score_each(
     for name, rows in members.items():
         try:
             held_out = Scorer(replace(sample.of_rows(rows), cautions=())).held_out(analysis)
-            differences = differences_on(held_out, analysis.scale)
+            differences = differences_on(held_out, analysis.scale, analysis.variance)
             if pooled:
                 proper_contrast(differences, distinct_columns([differences])[0])
             scored[name] = held_out
@@ -207,7 +210,10 @@ def _score_each(
 def _pooled(
     scored: dict[str, HeldOut], method: Bayes, analysis: Analysis
 ) -> tuple[Evidence, dict[str, Judgement]]:
-    strata = {name: differences_on(held_out, analysis.scale) for name, held_out in scored.items()}
+    strata = {
+        name: differences_on(held_out, analysis.scale, analysis.variance)
+        for name, held_out in scored.items()
+    }
     rng = stream(analysis.seed, "method")
     overall, each = pool(method, strata, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
     pairs = zip(scored.items(), each, strict=True)
@@ -216,18 +222,31 @@ def _pooled(
     }
 
 
-def _by_holm(
-    scored: dict[str, HeldOut], judgements: dict[str, Judgement], analysis: Analysis
-) -> dict[str, dict[str, Any]]:
-    """The corrected rows. The correction's own cautions are added to `judgements`."""
-    rows, alpha = {name: one.row() for name, one in judgements.items()}, analysis.alpha
-    holm = adjusted(np.array([row["p_value"] for row in rows.values()]), "holm", alpha)
-    checks = [check_p_values(scored[name], one, analysis) for name, one in judgements.items()]
-    more = corrected_cautions(checks, list(holm <= alpha), "holm", alpha)
-    for (name, row), p, new in zip(rows.items(), holm, more, strict=True):
-        judgements[name] = replace(judgements[name], cautions=new + judgements[name].cautions)
-        row |= {"p_adjusted": p} | verdict_cells(p <= alpha, judgements[name].cautions)
-    return rows
+def _corrected(
+    judgements: dict[str, Judgement], analysis: Analysis
+) -> tuple[dict[str, dict[str, Any]], dict[str, tuple[Caution, ...]]]:
+    """Each stratum's row and cautions, allowing for the number of strata."""
+    rows, alpha, bayesian = _rows(judgements, analysis), analysis.alpha, analysis.method.bayesian
+    each = list(judgements.values())
+    if bayesian:
+        p_values = [t_test(one.differences.contrast, analysis.margin).max() for one in each]
+    else:
+        p_values = [row["p_value"] for row in rows.values()]
+    holm = adjusted(np.array(p_values), "holm", alpha)
+    checked = corrected_cautions([*map(Member.of, each)], list(holm <= alpha), "holm", alpha)
+    cautions = dict(zip(judgements, checked, strict=True))
+    for (name, row), one, p in zip(rows.items(), each, holm, strict=True):
+        if not bayesian:
+            row["p_adjusted"] = p
+        elif one.passes and p > alpha:
+            message = (
+                "The stratum's own t-test would not pass after Holm's correction "
+                f"({p_phrase(p, alpha)}). A probability is not corrected for the number of strata, "
+                'so among many some pass by chance. To single one out, rely on method="t".'
+            )
+            cautions[name] = in_order([Caution("multiplicity", message), *cautions[name]])
+        row |= verdict_cells(one.passes if bayesian else p <= alpha, cautions[name])
+    return rows, cautions
 
 
 def _rows(judgements: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[str, Any]]:

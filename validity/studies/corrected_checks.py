@@ -5,46 +5,52 @@ skill scale's check by chance, and look clean.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from validity.falsification.analysis import Analysis
-from validity.falsification.cross_checks import t_p_values
 from validity.falsification.judgement import Judgement
-from validity.results.caution import Caution
+from validity.results.caution import Caution, in_order
 from validity.results.summary import p_phrase
-from validity.scoring.held_out import HeldOut
 from validity.studies.corrections import adjusted
 
-_SCALES = {"base_rate": "skill", "rank_vs_mean": "loss"}
+_TESTS = {
+    "base_rate": "the t-test on the skill scale",
+    "rank_vs_mean": "the t-test",
+    "calibration": "the t-test with a spline",
+    "jackknife": "the t-test under the jackknife",
+    "class_leak": "the test of each class",
+}
 
 
-def check_p_values(held_out: HeldOut, judgement: Judgement, analysis: Analysis) -> dict[str, float]:
-    """By a caution's code, the p-value of the t-test that must pass for it to stay silent."""
-    applies = {
-        "base_rate": analysis.scale == "loss" and "skill" in held_out.scales,
-        "rank_vs_mean": judgement.evidence.tests != "means",
-    }
-    return {
-        code: float(t_p_values(held_out, scale, analysis).max())
-        for code, scale in _SCALES.items()
-        if applies[code]
-    }
+@dataclass(frozen=True)
+class Member:
+    """One of many tests, without its rows: its cautions, and its weakest check."""
+
+    cautions: tuple[Caution, ...]
+    p_value: float
+    code: str
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> "Member":
+        """A test that does not pass alone has no check that could hold."""
+        tests = [
+            (c.p_value, c.code) for c in judgement.checks if c.serious and c.p_value is not None
+        ]
+        return cls(judgement.cautions, *max(tests if judgement.passes else [], default=(1.0, "")))
 
 
 def corrected_cautions(
-    checks: Sequence[dict[str, float]], passes: Sequence[bool], correction: str, alpha: float
+    members: Sequence[Member], passes: Sequence[bool], correction: str, alpha: float
 ) -> list[tuple[Caution, ...]]:
-    """For each pass, the checks that hold alone and fail once corrected."""
-    cautions: list[tuple[Caution, ...]] = [() for _ in checks]
-    for code, scale in _SCALES.items():
-        raw = np.array([p_values.get(code, 0.0) for p_values in checks])
-        corrected = adjusted(raw, "holm" if correction == "romano-wolf" else correction, alpha)
-        for h in np.flatnonzero(np.array(passes) & (raw <= alpha) & (corrected > alpha)):
-            message = (
-                f"Alone, the t-test on the {scale} scale backs this pass "
-                f"({p_phrase(raw[h], alpha)}). Corrected for the number of tests, it does not "
-                f"({p_phrase(corrected[h], alpha)})."
-            )
-            cautions[h] += (Caution(code, message),)
+    """Each test's cautions, and one more if its checks hold alone and fail once corrected."""
+    raw, cautions = np.array([m.p_value for m in members]), [m.cautions for m in members]
+    corrected = adjusted(raw, "holm" if correction == "romano-wolf" else correction, alpha)
+    for h in np.flatnonzero(np.array(passes) & (raw <= alpha) & (corrected > alpha)).tolist():
+        message = (
+            f"Alone, {_TESTS[members[h].code]} backs this pass ({p_phrase(raw[h], alpha)}). "
+            f"Corrected for the number of tests, it does not ({p_phrase(corrected[h], alpha)}). "
+            "Get more rows, or fix fewer tests in advance."
+        )
+        cautions[h] = in_order([Caution(members[h].code, message), *cautions[h]])
     return cautions

@@ -74,14 +74,14 @@ def romano_wolf(
 def _multiplier_draws(family: Sequence[Differences], rng: np.random.Generator) -> np.ndarray:
     """Null t statistics, as hypotheses × proxies × resamples.
 
-    The units' totals times standard normal multipliers sum to a normal vector with the contrasts'
+    The units' deviations times normal multipliers sum to a normal vector with the contrasts'
     joint covariance, so that vector is drawn directly, at a cost that does not grow with n.
     """
     first, columns = family[0], len(family) * len(family[0].names)
-    totals = np.hstack([differences.unit_totals for differences in family])
+    totals = np.hstack([differences._deviations for differences in family])
     std_error = np.concatenate([differences.std_error for differences in family])
-    totals /= first.design.total_weight * np.where(std_error > 0, std_error, np.inf)
-    correlation = first.design.covariance(totals)
+    totals /= np.where(std_error > 0, std_error, np.inf)
+    correlation = totals.T @ totals
     np.fill_diagonal(correlation, 1)  # What no row shows enters as independent noise.
     normal = rng.multivariate_normal(np.zeros(columns), correlation, _RESAMPLES, method="eigh")
     t = normal.T / np.sqrt(rng.chisquare(first.df, _RESAMPLES) / first.df)

@@ -30,7 +30,7 @@ from validity.results.summary import Section, Summary, drop_empty_columns, p_phr
 from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.held_out import HeldOut
 from validity.seeds import stream
-from validity.studies.corrected_checks import check_p_values, corrected_cautions
+from validity.studies.corrected_checks import Member, corrected_cautions
 from validity.studies.corrections import CORRECTIONS, Correction, adjusted, romano_wolf
 
 
@@ -110,13 +110,12 @@ def falsify_family(
     scored = (_on_shared_folds if joint else _each_alone)(
         as_table(data), analysis, scores, tested, proxies
     )
-    rows, cautions, family, checks = [], [], [], []
+    rows, labels, members, family = [], [], [], []
     for (score_name, outcome), held_out in zip(product(scores, tested), scored, strict=True):
         judgement = judge(held_out, analysis)
         rows.append({"score": str(score_name), "impermissible": str(outcome)} | judgement.row())
-        label = f"{score_name} against {outcome}" if len(scores) > 1 else str(outcome)
-        cautions.append((label, judgement.cautions))
-        checks.append(check_p_values(held_out, judgement, analysis))
+        labels.append(f"{score_name} against {outcome}" if len(scores) > 1 else str(outcome))
+        members.append(Member.of(judgement))
         if joint:
             family.append(judgement.differences)
     table = pd.DataFrame(rows).drop(columns=["probability", "verdict", "clean_pass", "cautions"])
@@ -126,8 +125,13 @@ def falsify_family(
         else adjusted(table["p_value"].to_numpy(), correction, analysis.alpha)
     )
     passes = table["p_adjusted"] <= analysis.alpha
-    more = corrected_cautions(checks, list(passes), correction, analysis.alpha)
-    cautions = [(label, new + alone) for (label, alone), new in zip(cautions, more, strict=True)]
+    cautions = list(
+        zip(
+            labels,
+            corrected_cautions(members, list(passes), correction, analysis.alpha),
+            strict=True,
+        )
+    )
     verdicts = [verdict_cells(p, raised) for p, (_, raised) in zip(passes, cautions, strict=True)]
     table = table.join(pd.DataFrame(verdicts))
     return FamilyResult(

@@ -96,7 +96,8 @@ def compare_methods(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         methods: Methods, or a mapping from labels to methods. `None` takes all, plug-ins included.
-        **options: The other arguments of `falsify`. `scale` says which scale `margin` is on.
+        **options: The other arguments of `falsify`. `scale` says which scale `margin` is on,
+            and `"concordance"` adds that scale.
     """
     refuse_unknown_options(options, "method")
     reference = analysis_of(options)
@@ -110,10 +111,10 @@ def compare_methods(
     for label, method in chosen.items():
         raised: list[Caution] = []
         failures = {}
-        for scale in baseline.scales:
+        for scale in dict.fromkeys([*baseline.scales, reference.scale]):
             changed = {"method": method, "scale": scale, "margin": reference.margin_on(scale)}
             try:
-                analysis = analysis_of({**options, **changed})
+                analysis = analysis_of({**options, **changed, "loss": baseline.loss})
                 judgement = judge(scorer.held_out(analysis), analysis)
             except Exception as error:  # Another package's method must not stop the rest.
                 failures[scale] = reason(error)
@@ -123,7 +124,9 @@ def compare_methods(
             rows.append(named | judgement.row())
             raised += [
                 *judgement.cautions,
-                *_explained(judgement, analysis, differences_on(baseline, scale)),
+                *_explained(
+                    judgement, analysis, differences_on(baseline, scale, reference.variance)
+                ),
             ]
         if label in ran:
             cautions.append((label, list(dict.fromkeys(raised))))

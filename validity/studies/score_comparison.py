@@ -1,17 +1,17 @@
 """Whether one score is more discriminant than another, paired on the same rows and folds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
 import pandas as pd
 
+from validity.arrays import Array
 from validity.errors import InputError
 from validity.falsification import prose
 from validity.falsification.analysis import Analysis, analysis_of
-from validity.falsification.cross_checks import by_deciles
-from validity.falsification.data_cautions import data_cautions
-from validity.falsification.judgement import Judgement, Verdict, run_method
+from validity.falsification.checks.check import Question
+from validity.falsification.judgement import Verdict, answer
 from validity.falsification.options import (
     Options,
     Settings,
@@ -27,11 +27,19 @@ from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.study import study
-from validity.results.summary import PASS_IS_NOT_PROOF, Section, Summary, drop_empty_columns, number
+from validity.results.summary import (
+    PASS_IS_NOT_PROOF,
+    Section,
+    Summary,
+    drop_empty_columns,
+    number,
+    p_phrase,
+)
 from validity.sample import Outcomes, ordered_outcomes
-from validity.scoring.differences import Differences, mean_of
+from validity.scoring.contrast_rows import concordance_of, on_scale
+from validity.scoring.differences import mean_of
 from validity.scoring.held_out import HeldOut
-from validity.scoring.scales import differences_on, gain
+from validity.scoring.scales import differences_on
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -77,7 +85,7 @@ class ScoreComparison(Result):
                 *remarks(self.evidence.details, self._alpha),
             ),
             (Section("Gain in each contrast", drop_empty_columns(self.table), note),),
-            prose.methods_paragraph(self.settings, self.versions, self.evidence.description)
+            prose.methods_paragraph(self.settings, self.versions, self.evidence)
             + f" The test was of the contrasts of {second!r} less those of {first!r}, paired on "
             "the same rows and folds.",
             f"The better of two scores may still not pass on its own. {PASS_IS_NOT_PROOF}",
@@ -114,22 +122,13 @@ def compare_scores(
     outcomes = ordered_outcomes(permissible, impermissible)
     sample = analysis.read(data, names, outcomes)
     first, second = (Scorer(sample.with_score(name)).held_out(analysis) for name in sample.scores)
-    gains = gain(first, second, analysis.scale)
-    evidence = run_method(gains, analysis)
-
-    cautions = (
-        *(
-            _from_calibration(first, second, gains, analysis)
-            if evidence.passes(analysis.alpha)
-            else ()
-        ),
-        *evidence.cautions,
-        *data_cautions(second, analysis.alpha),
-    )
-    judgement = Judgement(gains, evidence, analysis.alpha, cautions)
+    judgement = answer(Question(second, analysis, against=first))
+    if judgement.passes:
+        weaker = _weaker(first, second, analysis)
+        judgement = replace(judgement, others=(*weaker, *judgement.others))
     table = pd.DataFrame(judgement.contrasts())
-    table.insert(1, "first", differences_on(first, analysis.scale).estimate)
-    table.insert(2, "second", differences_on(second, analysis.scale).estimate)
+    table.insert(1, "first", differences_on(first, analysis.scale, analysis.variance).estimate)
+    table.insert(2, "second", differences_on(second, analysis.scale, analysis.variance).estimate)
     return ScoreComparison(
         table=table,
         **judgement.headline(),
@@ -138,23 +137,23 @@ def compare_scores(
     )
 
 
-def _from_calibration(
-    first: HeldOut, second: HeldOut, gains: Differences, analysis: Analysis
-) -> Iterator[Caution]:
-    """Whether the gain is only that the calibration suits one score's shape better.
+def _weaker(first: HeldOut, second: HeldOut, analysis: Analysis) -> Iterator[Caution]:
+    """A score that predicts the impermissible outcome best gains by predicting everything worse."""
+    measure = "skill" if "skill" in second.scales else "loss"
+    measure = "concordance" if analysis.scale == "concordance" else measure
 
-    Deciles see only the order of the scores, so a monotone transform of a score gains nothing.
-    """
-    old, new = (by_deciles(one, len(one.losses)) for one in (first, second))
-    ranked = gain(old, new, analysis.scale)
-    lost = t_test(ranked.contrast, analysis.margin) > analysis.alpha
-    smaller = t_test(mean_of(gains.values - ranked.values, second.design)) <= analysis.alpha
-    if (lost & smaller).any():
-        j = int((lost & smaller).argmax())
-        yield Caution(
-            "calibration",
-            f"When both scores are calibrated by their deciles, the gain for {gains.names[j]!r} "
-            f"falls from {number(gains.estimate[j])} to {number(ranked.estimate[j])}, and the pass "
-            f"is lost. It may only show that {analysis.calibration.phrase} suits one score's shape "
-            'better. Try calibration="isotonic" or "spline".',
-        )
+    def rows(held_out: HeldOut, k: int) -> Array:
+        if measure == "concordance":
+            return concordance_of(held_out, held_out.outcomes[k]).rows
+        return -on_scale(held_out.losses[k], measure)[0]
+
+    for k, proxy in enumerate(second.outcomes[1:], 1):
+        fall = mean_of(rows(first, k) - rows(second, k), second.design)
+        if (p := t_test(fall)[0]) <= analysis.alpha:
+            yield Caution(
+                "weaker",
+                f"{second.sample.score_name!r} predicts {proxy.name!r} worse than "
+                f"{first.sample.score_name!r} does: its {measure} is worse by "
+                f"{number(fall.estimate[0])} ({p_phrase(p, analysis.alpha)}). Adding noise to a "
+                "leaking score would win in the same way. Test each score on its own with falsify.",
+            )

@@ -11,7 +11,6 @@ from validity import limits
 from validity.errors import InputError, finite_number, unknown
 from validity.falsification import prose
 from validity.falsification.analysis import Analysis, analysis_of, refuse_unknown_options
-from validity.falsification.cross_checks import calibration_caution
 from validity.falsification.judgement import Judgement, judge, run_method
 from validity.falsification.options import (
     Options,
@@ -26,12 +25,13 @@ from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import as_table, distinct_list
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
-from validity.results.caution import Caution
+from validity.results.caution import Caution, in_order
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, number
 from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
+from validity.scoring.jackknife import Refitted
 from validity.scoring.scales import differences_on
 from validity.seeds import stream
 
@@ -132,7 +132,7 @@ def tipping_point(
     analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)
     refuse_unsupported(analysis.method, ["margin"])
     held_out = score_rows(data, score, outcomes, analysis)
-    differences = differences_on(held_out, analysis.scale)
+    differences = differences_on(held_out, analysis.scale, analysis.variance)
     evidence_at = _by_margin(differences, analysis)
     judgement = judge(held_out, analysis, evidence_at(0.0))
 
@@ -145,9 +145,11 @@ def tipping_point(
     tipping = _last_pass(at, 0.0, float(np.abs(differences.estimate).max()) + 10 * spread)
     cautions = judgement.cautions
     if tipping is not None:
-        # A leak too small to overturn the pass at 0 still inflates the margin.
-        leak = calibration_caution(held_out, replace(analysis, margin=tipping), [analysis.scale])
-        cautions = _with_tipping_cautions(cautions, [*leak, *evidence_at(tipping).cautions])
+        # A leak too small to overturn the pass at 0 still inflates the margin. The pass is at its
+        # edge there, where any second test fails half the time, so the checks get some slack.
+        slack = replace(analysis, margin=max(0, tipping - differences.std_error.min() / 2))
+        at_tipping = judge(held_out, slack, evidence_at(tipping)).cautions
+        cautions = _with_tipping_cautions(cautions, (c for c in at_tipping if c.serious))
     return TippingPoint(
         table=_curve("margin", margins, at).drop(columns=["estimate", "lower", "upper"]),
         margin=tipping,
@@ -188,6 +190,11 @@ def selection_sensitivity(
     """
     analysis, table = analysis_of(options), as_table(data)
     refuse_unsupported(analysis.method, ["observed"])
+    if analysis.scale == "concordance":
+        raise InputError(
+            "selection_sensitivity varies the unseen rows' loss, and the concordance scale has no "
+            'loss. Use scale="skill".'
+        )
     outcomes = ordered_outcomes(permissible, impermissible)
     names = [str(spec) for spec in outcomes]
     columns = [source_columns(spec, table.names)[0] for spec in outcomes]
@@ -223,7 +230,7 @@ def selection_sensitivity(
         if ratio == 1:
             return judgement
         worsened = _worsened(held_out, k, seen, ratio if k else 1 / ratio)
-        differences = differences_on(worsened, analysis.scale)
+        differences = differences_on(worsened, analysis.scale, analysis.variance)
         return replace(judgement, differences=differences, evidence=run_method(differences, chosen))
 
     tipping, cautions = _last_pass(at, 1.0, _LARGEST_RATIO), judgement.cautions
@@ -259,18 +266,26 @@ def _with_tipping_cautions(
         for caution in at_tipping
         if caution.code not in raised
     ]
-    return tuple(sorted([*further, *cautions], key=lambda caution: not caution.serious))
+    return in_order([*further, *cautions])
 
 
 def _worsened(held_out: HeldOut, k: int, seen: np.ndarray, ratio: float) -> HeldOut:
     """With a share π seen, outcome k's mean loss m becomes m·(π + (1 − π)·ratio)."""
     losses, share = held_out.losses[k], float(held_out.design.mean(seen))
     factor = share + (1 - share) * ratio
+
+    def refitted() -> Refitted:
+        groups, unchanged = held_out.groups(), losses.refitted()
+        weights = held_out.sample.design.row_weights * (held_out.fold_fits.times_evaluated > 0)
+        shares = groups.without_each(weights * losses.outcome.seen) / groups.without_each(weights)
+        return replace(unchanged, mean=unchanged.mean * (shares + (1 - shares) * ratio))
+
     changed = replace(
         losses,
         rows=factor * losses.rows + losses.mean * (1 - ratio) * (seen - share),
         mean=factor * losses.mean,
         influence=None if losses.influence is None else factor * losses.influence,
+        refitted=refitted,
     )
     return replace(held_out, losses=(*held_out.losses[:k], changed, *held_out.losses[k + 1 :]))
 

@@ -1,6 +1,6 @@
 """The method "bayes": P(every contrast > margin) under the model in `model.py`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -19,7 +19,7 @@ from validity.inference.bayes.likelihood import (
     unpooled_probability,
 )
 from validity.inference.draws import Draws
-from validity.inference.method import Evidence, Method
+from validity.inference.method import ON_ANY_SCALE, Evidence, Method
 from validity.inference.posterior import margin_probabilities, per_proxy
 from validity.inference.resampling import refuse_too_few
 from validity.inputs.table import as_list
@@ -42,6 +42,7 @@ class Bayes(Method):
     """
 
     name: ClassVar[str] = "bayes"
+    supports: ClassVar[Collection[str]] = ON_ANY_SCALE
     bayesian: ClassVar[bool] = True
     packages: ClassVar[tuple[str, ...]] = backend.PACKAGES
     prior_scale: float | None = None

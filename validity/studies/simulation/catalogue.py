@@ -1,5 +1,6 @@
 """The named scenarios. docs/scenarios.md says what each one is for."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from validity.losses import BrierLoss, LogLoss, Loss
 from validity.outcomes.categorical import Categorical
 from validity.outcomes.continuous import Continuous
 from validity.plugins import Registry
+from validity.studies.simulation import hard_cases
 from validity.studies.simulation.population import Curve, logistic_curve, solve
 from validity.studies.simulation.scenario import Scenario, of_curves
 
@@ -21,6 +23,7 @@ _TWINS = [(0.5, 1.0)] * 2
 _CLUSTERED: dict[str, Any] = {"cluster_size": 20}
 _WEIGHTED: dict[str, Any] = {"keep_events": 0.25}
 _R_SQUARED = {"scale": "skill", "loss": "brier"}
+_ON_SKILL = {"scale": "skill"}
 _NO_CONTRAST = {"loss": 0.0, "skill": 0.0}
 
 
@@ -38,7 +41,7 @@ def _equal_skill(name: str, base_rate: float, slope: float, **design: Any) -> Sc
     proxy = logistic_curve(0.5, slope)
     wanted = _skill(proxy, LogLoss())
     equal = solve(lambda b: _skill(logistic_curve(base_rate, b), LogLoss()) - wanted, 0, 5)
-    return of_curves(name, [logistic_curve(base_rate, equal), proxy], **design)
+    return of_curves(name, [logistic_curve(base_rate, equal), proxy], _ON_SKILL, **design)
 
 
 def _equal_brier(name: str, **design: Any) -> Scenario:
@@ -113,14 +116,14 @@ _BUILDERS: dict[str, Callable[[str], Scenario]] = {
     "twins": partial(_logistic, outcomes=_TWINS),
     "quadruplets": partial(_logistic, outcomes=[(0.3, 1)] * 4),
     "equal_loss": partial(_logistic, outcomes=[(0.5, 1.8427), (0.2, 0.5)]),
-    "equal_skill": partial(_logistic, outcomes=[(0.1, 1.0772), (0.5, 1)]),
+    "equal_skill": partial(_logistic, outcomes=[(0.1, 1.0772), (0.5, 1)], options=_ON_SKILL),
     "weak_proxy": partial(_logistic, outcomes=[(0.5, 1), (0.5, 2.5), (0.5, 2.5), (0.5, 0.3)]),
     "noise": partial(_logistic, outcomes=[(0.5, 0), (0.1, 0)]),
     "leak": partial(_logistic, outcomes=[(0.5, 1.5), (0.1, 0.3)]),
     "rare_attribute": partial(_logistic, outcomes=[(0.08, 0.15), (0.5, 0.8)]),
     "small_gap": partial(_logistic, outcomes=[(0.5, 0.8), (0.5, 1)]),
-    "mirror_noise": partial(_logistic, outcomes=[(0.1, 0), (0.5, 0)]),
-    "rare_noise": partial(_logistic, outcomes=[(0.02, 0), (0.5, 0)]),
+    "mirror_noise": partial(_logistic, outcomes=[(0.1, 0), (0.5, 0)], options=_ON_SKILL),
+    "rare_noise": partial(_logistic, outcomes=[(0.02, 0), (0.5, 0)], options=_ON_SKILL),
     "rare_equal_skill": partial(_equal_skill, base_rate=0.02, slope=1),
     "faint_equal_skill": partial(_equal_skill, base_rate=0.05, slope=0.3),
     "clustered_twins": partial(_logistic, outcomes=_TWINS, **_CLUSTERED),
@@ -143,6 +146,7 @@ _BUILDERS: dict[str, Callable[[str], Scenario]] = {
     "categorical_twins": lambda name: _exchangeable(name, _three_classes, Categorical, {}),
     "mixed": lambda name: _mixed(name, Continuous("amount"), "binary"),
     "mirror_mixed": lambda name: _mixed(name, "binary", Continuous("amount")),
+    **hard_cases.BUILDERS,
 }
 
 SCENARIOS = Registry(
@@ -153,6 +157,8 @@ SCENARIOS = Registry(
 
 
 def resolve_scenario(choice: object) -> Scenario:
+    if isinstance(choice, str) and (numbered := re.fullmatch(r"random-(\d{1,9})", choice)):
+        return Scenario.random(int(numbered[1]))
     scenario = SCENARIOS.get(choice)
     if isinstance(choice, str) and callable(scenario):
         scenario = scenario()

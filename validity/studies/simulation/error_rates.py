@@ -107,7 +107,7 @@ def simulate(
     scenarios: str | Scenario | Sequence[str | Scenario],
     methods: MethodChoice | Sequence[MethodChoice] | Mapping[str, MethodChoice] = "t",
     *,
-    n: int | Sequence[int] = 2_000,
+    n: int | Sequence[int] | None = 2_000,
     replicates: int = 1_000,
     scale: Scale | Sequence[Scale] | None = None,
     seed: int = 0,
@@ -121,9 +121,9 @@ def simulate(
     Args:
         scenarios: Named scenarios, or `Scenario` objects.
         methods: Methods, or a mapping from labels to methods. They analyse the same data sets.
-        n: The rows in a data set: one size or several.
+        n: The rows in a data set: one size or several. `None` takes each scenario's own.
         replicates: The data sets for each scenario and size.
-        scale: One scale or both. `None` takes the scenario's own, or else `"loss"`.
+        scale: One scale or several. `None` takes the scenario's own, or else `"loss"`.
         seed: Fixes every number, whatever the workers.
         n_jobs: The number of joblib workers, or −1 for every core.
         scheduler: A Dask client or a scheduler's address, to run there instead.
@@ -135,7 +135,7 @@ def simulate(
     chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)
     resolved = {label: resolve_method(method) for label, method in chosen.items()}
     populations = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
-    sizes = [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
+    sizes = None if n is None else _sizes(n)
     replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
     scales = (
         None
@@ -149,7 +149,7 @@ def simulate(
     for scenario in populations:
         cells = list(_cells(scenario, chosen, scales, given))
         runnable = tuple(cell for _, cell in cells if cell is not None)
-        for size in sizes:
+        for size in sizes or _sizes(scenario.n):
             of_size = [{"scenario": scenario.name, "n": size} | row for row, _ in cells]
             rows += of_size
             if runnable:
@@ -191,14 +191,17 @@ def simulate(
     )
 
 
+def _sizes(n: object) -> list[int]:
+    return [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
+
+
 def _cells(
     scenario: Scenario, methods: dict[str, Any], scales: list[str] | None, options: dict[str, Any]
 ) -> Iterator[tuple[dict[str, Any], Cell | None]]:
     """The start of each row of the table, with its cell if the method applies."""
     truths = Truths(scenario)
-    for (label, method), scale in product(
-        methods.items(), scales or [scenario.options.get("scale", "loss")]
-    ):
+    for (label, method), chosen in product(methods.items(), scales or [""]):
+        scale = chosen or scenario._options_for(resolve_method(method)).get("scale", "loss")
         row = {"method": label, "scale": scale, "null": False, "replicates": 0, "failed": 0}
         try:
             analysis = analysis_of(

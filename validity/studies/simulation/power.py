@@ -22,6 +22,7 @@ from validity.falsification.options import (
 from validity.falsification.scorer import score_rows
 from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
+from validity.inference.registry import resolve_method
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import distinct_list
 from validity.inputs.table_like import TableLike
@@ -160,7 +161,9 @@ def power(
         if any(name is not None for name in named):
             raise InputError("A scenario names its own columns. For pilot data, pass the table.")
         scenario = resolve_scenario(source)
-        analysis = analysis_of({**scenario.options, **options})
+        analysis = analysis_of(
+            {**scenario._options_for(resolve_method(options.get("method", "t"))), **options}
+        )
         outcomes = ordered_outcomes(scenario.permissible, scenario.impermissible)
     else:
         if score is None or permissible is None or impermissible is None:

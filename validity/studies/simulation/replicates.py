@@ -108,7 +108,7 @@ def _counts(judgement: Judgement | str, cell: Cell) -> Tally:
         "covered": int(lower <= cell.truth <= upper),
         "error": error,
         "error²": error**2,
-    } | {f"caution {caution.code}": 1 for caution in judgement.cautions}
+    } | {f"caution {caution.code}": 1 for caution in judgement.raised}
 
 
 def _sealed(path: Path, tallies: list[Tally]) -> bytes:

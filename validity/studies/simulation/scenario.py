@@ -8,10 +8,13 @@ import numpy as np
 
 from validity.errors import InputError, finite_number, proportion, whole_number
 from validity.falsification.analysis import Analysis, refuse_unknown_options
+from validity.inference.method import Method
 from validity.inputs.outcomes import OutcomeSpec
 from validity.losses import Loss
 from validity.sample import Outcomes, Sample, ordered_outcomes
+from validity.studies.simulation.grid_population import GridPopulation
 from validity.studies.simulation.population import Curve, Population, logistic_curve
+from validity.studies.simulation.search import random_population
 
 Truth = Mapping[str, float | Sequence[float] | np.ndarray]
 
@@ -31,6 +34,7 @@ class Scenario:
         truth: The true contrasts by scale, such as `{"loss": [0.0, 0.02]}`, or a function that
             gives them from the loss `f(y, p)` and the calibration's name. A scale that is not given
             is estimated from one very large draw.
+        n: The size that the scenario is meant for, which `simulate` takes with `n=None`.
     """
 
     name: str
@@ -40,6 +44,7 @@ class Scenario:
     impermissible: OutcomeSpec = field(default="impermissible", kw_only=True)
     options: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     truth: Truth | Callable[[Loss, str], Truth] = field(default_factory=dict, kw_only=True)
+    n: int = field(default=2_000, kw_only=True)
 
     def __post_init__(self) -> None:
         if not callable(self.generate):
@@ -88,6 +93,31 @@ class Scenario:
             keep_events=None if keep_events is None else proportion("keep_events", keep_events),
         )
 
+    @classmethod
+    def random(cls, number: int, *, gap: float = 0.0) -> "Scenario":
+        """A population drawn at random, in which the score's true skills are known.
+
+        The number fixes the score's distribution and ties, each outcome's link, shape and base
+        rate, their dependence, 1 to 5 proxies, any clusters and weights, and a size `n` from 200 to
+        20,000. Skill is here all that the score knows of an outcome, whatever the curve. The name
+        `"random-17"` stands for `Scenario.random(17)`, and `print(scenario.generate)` describes it.
+
+        Args:
+            number: Which population, from 0.
+            gap: By how much the lowest skill on a proxy exceeds that on the impermissible outcome.
+                At 0 a clean pass is an error.
+        """
+        if not 0 <= finite_number("gap", gap) <= 0.3:
+            raise InputError(f"gap must be from 0 to 0.3, not {gap!r}.")
+        population, n = random_population(whole_number("number", number, 0, 10**9), gap)
+        name = f"random-{number}, gap {gap:g}" if gap else f"random-{number}"
+        return of_population(name, population, n)
+
+    def _options_for(self, method: Method) -> dict[str, Any]:
+        """The options, without a scale that the method cannot take."""
+        scale = self.options.get("scale")
+        return {k: v for k, v in self.options.items() if k != "scale" or scale in method.supports}
+
     def _sample(self, n: int, rng: np.random.Generator, analysis: Analysis) -> Sample:
         outcomes = ordered_outcomes(self.permissible, self.impermissible)
         return analysis.read(self.generate(n, rng), [self.score], outcomes)
@@ -103,4 +133,15 @@ def of_curves(
         permissible=population.names[1:],
         options=population.options | dict(options or {}),
         truth=population.true_contrasts,
+    )
+
+
+def of_population(name: str, population: GridPopulation, n: int, scale: str = "skill") -> Scenario:
+    return Scenario(
+        name,
+        population,
+        permissible=population.names[1:],
+        options=population.options | {"scale": scale},
+        truth=population.true_contrasts,
+        n=n,
     )

@@ -57,14 +57,13 @@ class Truths:
 def _estimate(sample: Sample, analysis: Analysis) -> Contrasts:
     """A few proxies at a time on the same folds, since every loss of so many rows is large."""
     impermissible, *proxies = sample.outcomes
-    for outcome in sample.outcomes:
-        outcome.refuse_unsuited(analysis.loss, analysis.scale)
+    loss = analysis.loss_for(sample)
     folds = make_folds(CrossFit(folds=2), sample, analysis.seed)
 
     def contrasts(first: int) -> Contrasts:
         some = replace(sample, outcomes=(impermissible, *proxies[first : first + _PROXIES_AT_ONCE]))
-        held_out = hold_out(calibrate(some, folds, analysis.calibration), analysis.loss)
-        differences = differences_on(held_out, analysis.scale)
+        held_out = hold_out(calibrate(some, folds, analysis.calibration), loss, analysis.seed)
+        differences = differences_on(held_out, analysis.scale, "sandwich")
         return differences.estimate, differences.std_error
 
     starts = range(0, len(proxies), _PROXIES_AT_ONCE)

@@ -1,0 +1,1 @@
+"""What stands between a pass and a clean pass."""

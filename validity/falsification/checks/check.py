@@ -1,0 +1,54 @@
+"""A cross-check's finding, and the question that the checks ask again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from validity.arrays import Array
+from validity.falsification.analysis import Analysis
+from validity.inference.t import t_test
+from validity.results.caution import Caution
+from validity.scoring.differences import Differences
+from validity.scoring.flexible import flexible
+from validity.scoring.held_out import HeldOut
+from validity.scoring.scales import differences_on
+
+
+@dataclass(frozen=True)
+class Check:
+    """A caution whose sentence is written only if it is shown.
+
+    With a `p_value` it is a test that must pass too, and is raised only if that exceeds alpha.
+    """
+
+    code: str
+    explain: Callable[[], str]
+    serious: bool = True
+    p_value: float | None = None
+
+    def is_raised(self, alpha: float) -> bool:
+        return self.p_value is None or self.p_value > alpha
+
+    def caution(self) -> Caution:
+        return Caution(self.code, self.explain(), self.serious)
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Is this score discriminant, or more so than the score `against`?"""
+
+    held_out: HeldOut
+    analysis: Analysis
+    against: HeldOut | None = None
+
+    def differences(self, scale: str, variance: str | None = None) -> Differences:
+        variance = variance or self.analysis.variance
+        return differences_on(self.held_out, scale, variance, self.against)
+
+    def p_values(self, scale: str, variance: str | None = None) -> Array:
+        """Those of the t-test."""
+        return t_test(self.differences(scale, variance).contrast, self.analysis.margin_on(scale))
+
+    def with_splines(self) -> "Question":
+        scale = self.analysis.scale
+        against = None if self.against is None else flexible(self.against, scale)
+        return Question(flexible(self.held_out, scale), self.analysis, against)

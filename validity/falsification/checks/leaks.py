@@ -1,0 +1,147 @@
+"""Checks for leaks that a mean loss can miss: in the ranking, at the top, and in one class."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from validity.arrays import Array
+from validity.falsification.checks.check import Check, Question
+from validity.fits.basis import Tabulated, line_basis
+from validity.inference.t import t_statistic
+from validity.results.caution import FEWEST_EVENTS
+from validity.results.summary import joined, number, p_phrase
+from validity.scoring.concordance import comparable_levels
+from validity.scoring.differences import mean_of
+from validity.scoring.flexible import by_class, flagged
+from validity.scoring.held_out import HeldOut
+from validity.scoring.scales import differences_on
+
+_TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.25)
+_FEWEST_FLAGGED = 20
+_Z_MORE_SKILL, _Z_ADDS = 1.645, 2.33
+_MOST_LEVELS = 256
+
+
+def leaks(question: Question) -> Iterator[Check]:
+    held_out, analysis = question.held_out, question.analysis
+    if analysis.scale != "concordance":
+        yield from held_out.once("ranking", lambda: list(_ranking(held_out)))
+    if "skill" in held_out.scales:
+        yield from held_out.once("top leak", lambda: list(_top_leak(held_out)))
+        yield from _class_leak(question)
+
+
+def _ranking(held_out: HeldOut) -> Iterator[Check]:
+    """Skill runs lower for a rare outcome, even where the score ranks it better."""
+    first, *proxies = held_out.outcomes
+    weights_of, pairs = held_out.sample.weights_of, {}
+    for proxy in proxies:
+        if first.levels is not None and proxy.levels is not None:
+            weights = weights_of(first), weights_of(proxy)
+            levels = comparable_levels(first.levels, weights[0], proxy.levels, weights[1])
+            pairs[proxy.name] = [_strength(held_out, *x) for x in zip(levels, weights, strict=True)]
+    name = max(pairs, key=lambda name: pairs[name][0] - pairs[name][1], default=None)
+    if name is not None and pairs[name][0] >= pairs[name][1]:
+        yield Check(
+            "ranking",
+            lambda: (
+                f"The score ranks {first.name!r} at least as well as {name!r}: the concordances "
+                f"(AUCs) are {pairs[name][0]:.3f} and {pairs[name][1]:.3f}. Losses and skills "
+                'depend on the base rates, and ranks do not. Test with scale="concordance".'
+            ),
+        )
+
+
+def _strength(held_out: HeldOut, levels: Array, weights: Array | None) -> float:
+    """max(C, 1 − C), from a table of the outcome's levels by the score's bins."""
+    bins, count = len(held_out.bins.rows), int(levels.max()) + 1
+    if count > _MOST_LEVELS:
+        levels, count = levels * _MOST_LEVELS // count, _MOST_LEVELS
+    cells = np.bincount(held_out.bins.codes * count + levels, weights, bins * count)
+    table = cells.reshape(bins, count) / cells.sum()
+    lower_levels = np.cumsum(table, axis=1) - table
+    below = np.cumsum(lower_levels, axis=0) - lower_levels / 2
+    concordance = (table * below).sum() / (table.sum(axis=0) @ lower_levels.sum(axis=0))
+    return float(max(concordance, 1 - concordance))
+
+
+def _top_leak(held_out: HeldOut) -> Iterator[Check]:
+    """Decisions are made at the ends of a score, where few rows have little say in a mean."""
+    first = held_out.outcomes[0]
+    for end, flag in _flags_that_add(held_out) if first.is_scalar else ():
+        coarse = flagged(held_out, flag[held_out.bins.codes].view(np.int8))
+        z = -t_statistic(differences_on(coarse, "skill", "sandwich").contrast)
+        if (z > _Z_MORE_SKILL).any():
+            share = held_out.bins.mass @ flag / held_out.bins.mass.sum()
+            impermissible, proxy = coarse.losses[0], coarse.losses[int(np.nanargmax(z)) + 1]
+            message = (
+                f"The {end} {share:.1%} of the scores single out {first.name!r}. A flag on them "
+                f"has a skill of {number(impermissible.skill)} on it, against "
+                f"{number(proxy.skill)} on {proxy.outcome.name!r}, and tells more of it than the "
+                "score's trend does. If decisions are made there, audit them with disparate_impact."
+            )
+            yield Check("top_leak", message.__str__)
+            return
+
+
+def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
+    """Flags on the bins that add to a fit of the first outcome on the score and its normal scores.
+
+    Each gets a score test, in the direction in which the flagged rows differ from the rest.
+    """
+    sample, bins, outcome = held_out.sample, held_out.bins, held_out.outcomes[0]
+    codes, weights, y = bins.codes, sample.weights_of(outcome), outcome.target()
+    x = np.bincount(codes, line_basis(sample.score).standardise(sample.score)) / bins.rows
+    terms = np.column_stack([np.ones(len(x)), x, bins.normal_scores])
+    [fit] = outcome.regress_on_bins(Tabulated(terms), codes, np.ones((1, sample.n), bool), weights)
+    p = fit.predict(np.arange(len(x)))
+    w = np.ones(sample.n) if weights is None else weights
+    mass, sums = np.bincount(codes, w), np.bincount(codes, w * y)
+    # The variance of each bin's total under the fit. A few rows' own residuals would run small.
+    spread = np.diag(outcome.information(np.eye(len(p)), p, np.ones(len(p))))
+    dispersion = w @ (y - p[codes]) ** 2 / (mass @ spread)
+    variances = dispersion * spread * np.bincount(codes, w**2)
+
+    ends = {"top": 1 - bins.share_below, "bottom": bins.share_below}
+    flags = {
+        tuple(flag): (end, flag)
+        for end, beyond in ends.items()
+        for flag in (beyond < share for share in _TOP_SHARES)
+        if bins.rows @ flag >= _FEWEST_FLAGGED
+    }
+    for end, flag in flags.values():
+        information = outcome.information(np.column_stack([terms, flag]), p, mass)
+        beyond_fit = flag - terms @ np.linalg.lstsq(information[:3, :3], information[:3, 3])[0]
+        direction = np.sign(flag @ (sums - mass * sums.sum() / mass.sum()))
+        slope = direction * beyond_fit @ (sums - mass * p)
+        if np.abs(beyond_fit).max() < 1e-6 or slope <= _Z_ADDS * np.sqrt(beyond_fit**2 @ variances):
+            continue
+        rows = direction * beyond_fit[codes] * (y - p[codes])
+        if t_statistic(mean_of(rows, replace(sample.design, weights=weights)))[0] > _Z_ADDS:
+            yield end, flag
+
+
+def _class_leak(question: Question) -> Iterator[Check]:
+    """Classes that the score cannot tell apart dilute the one that it can."""
+    classes, analysis = by_class(question.held_out), question.analysis
+    p_values = {}
+    for alone in classes:
+        if np.count_nonzero(alone.outcomes[0].target()) >= FEWEST_EVENTS:
+            asked = Question(alone, analysis)
+            p_values[alone] = max(q.p_values("skill").max() for q in (asked, asked.with_splines()))
+    if not p_values:
+        return
+    worst = max(p_values, key=p_values.__getitem__)
+
+    def explain() -> str:
+        skills = (f"{x.outcomes[0].name!r} {number(x.losses[0].skill)}" for x in p_values)
+        weakest = min(proxy.skill for proxy in worst.losses[1:])
+        return (
+            f"The class {worst.outcomes[0].name!r}, taken against the rest, would not pass on the "
+            f"skill scale ({p_phrase(p_values[worst], analysis.alpha)}). The score's skills are "
+            f"{joined(skills)}, and its lowest on a proxy is {number(weakest)}. Test the classes "
+            "one by one with falsify_family."
+        )
+
+    yield Check("class_leak", explain, p_value=float(p_values[worst]))
