@@ -34,6 +34,7 @@ nav:
       - Cost against need: case-studies/cost-and-need.md
   - Reference:
       - Error rates: error-rates.md
+      - Each method's pass rates: method-rates.md
       - Files and reports: formats.md
       - Limits: limits.md
       - Benchmarks: benchmarks.md

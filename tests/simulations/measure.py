@@ -1,4 +1,4 @@
-"""The long runs behind docs/error-rates.md. Finished work is kept in `.simulations`."""
+"""The long runs behind docs/method-rates.md. Finished work is kept in `.simulations`."""
 
 import hashlib
 from dataclasses import replace
@@ -10,6 +10,7 @@ from joblib import Memory
 import validity as v
 from tests.simulations import audit_coverage, remedies, studies
 from validity.studies.simulation.catalogue import SCENARIOS, resolve_scenario
+from validity.studies.simulation.hard_cases import BUILDERS
 
 REPLICATES, BAYES_REPLICATES = 2_000, 200
 FOLDER = Path(".simulations")
@@ -24,10 +25,11 @@ FREQUENTIST = {
     "bayes-bootstrap": v.BayesBootstrap(draws=500),
 }
 BAYES = {"bayes": v.Bayes(draws=1_000, chains=2, tune=300, sensitivity=())}
-FIRST_NINE = SCENARIOS.names()[:9]
+NAMES = [name for name in SCENARIOS.names() if name not in BUILDERS]
+FIRST_NINE = NAMES[:9]
 
 
-def _shares(trial, replicates=REPLICATES, **design):
+def kept_shares(trial, replicates=REPLICATES, **design):
     """`studies.shares`, kept on disk for as long as no source file changes."""
     files = [*Path(v.__file__).parent.rglob("*.py"), *Path(__file__).parent.glob("*.py")]
     source = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
@@ -36,15 +38,15 @@ def _shares(trial, replicates=REPLICATES, **design):
 
 
 def _simulate(*arguments, replicates=REPLICATES, **options):
-    return v.simulate(*arguments, replicates=replicates, **options, **RUNNING)
+    return v.simulate(*arguments, replicates=replicates, variance="sandwich", **options, **RUNNING)
 
 
 def every_method():
-    return _simulate(SCENARIOS.names(), FREQUENTIST, scale=SCALES)
+    return _simulate(NAMES, FREQUENTIST, scale=SCALES)
 
 
 def bayes():
-    return _simulate(SCENARIOS.names(), BAYES, scale=SCALES, replicates=BAYES_REPLICATES)
+    return _simulate(NAMES, BAYES, scale=SCALES, replicates=BAYES_REPLICATES)
 
 
 def small_samples():
@@ -80,13 +82,13 @@ def hard_cases():
 
 
 def without_remedies():
-    return remedies.table(REPLICATES, **RUNNING)
+    return remedies.table(REPLICATES, variance="sandwich", **RUNNING)
 
 
 def families():
     designs = {f"error: {name}": design for name, design in studies.FAMILY_NULLS.items()}
     designs["power: one proxy, correlation 0.9"] = studies.FAMILY_POWER
-    rows = [{"design": name} | _shares(studies.family, **d) for name, d in designs.items()]
+    rows = [{"design": name} | kept_shares(studies.family, **d) for name, d in designs.items()]
     return pd.DataFrame(rows)
 
 
@@ -94,11 +96,11 @@ def other_studies():
     rows = [
         (
             f"compare_scores, two equal scores, {scale} scale",
-            _shares(studies.two_scores, scale=scale),
+            kept_shares(studies.two_scores, scale=scale),
         )
         for scale in SCALES
     ]
-    rows.append(("falsify_by, any pass among four strata of twins", _shares(studies.strata)))
+    rows.append(("falsify_by, any pass among four strata of twins", kept_shares(studies.strata)))
     return pd.DataFrame([{"analysis": name} | found for name, found in rows])
 
 
@@ -110,5 +112,5 @@ def planned_size():
 
 def audits():
     designs = audit_coverage.DESIGNS.items()
-    found = {name: _shares(audit_coverage.audit, **design) for name, design in designs}
+    found = {name: kept_shares(audit_coverage.audit, **design) for name, design in designs}
     return pd.DataFrame(found).rename_axis("interval").reset_index()

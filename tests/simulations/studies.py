@@ -7,6 +7,7 @@ from scipy.special import expit, logit, ndtr
 
 import validity as v
 from validity.studies.corrections import adjusted
+from validity.studies.simulation.population import logistic_curve
 
 N = 1_000
 TESTED = [f"tested_{h}" for h in range(5)]
@@ -18,7 +19,7 @@ def shares(trial, replicates, n_jobs=None, **design):
     return pd.DataFrame(Parallel(n_jobs)(trials)).mean().to_dict()
 
 
-def family(rng, proxies, correlation, slope=1, cluster_size=None):
+def family(rng, proxies, correlation, slope=1, cluster_size=None, variance="sandwich"):
     """Five impermissible outcomes of one slope, whose noise is correlated, against some proxies."""
 
     def normal(*shape):
@@ -35,7 +36,9 @@ def family(rng, proxies, correlation, slope=1, cluster_size=None):
     data |= {"score": score, "site": np.arange(N) // (cluster_size or 1)}
     question = {"score": "score", "permissible": list(good), "impermissible": TESTED}
     cluster = cluster_size and "site"
-    table = v.falsify_family(data, **question, correction="romano-wolf", cluster=cluster).table
+    table = v.falsify_family(
+        data, **question, correction="romano-wolf", cluster=cluster, variance=variance
+    ).table
     p_values = {"romano-wolf": table["p_adjusted"]} | {
         name: adjusted(table["p_value"].to_numpy(), name, 0.05)
         for name in ("holm", "fixed-sequence", "sequential")
@@ -64,6 +67,40 @@ def strata(rng):
     data = {"score": score, "good": good, "bad": bad, "site": np.arange(2 * N) % 4}
     result = v.falsify_by(data, by="site", score="score", permissible="good", impermissible="bad")
     return {"passes": (result.table["verdict"] == "DISCRIMINANT").any()}
+
+
+def _outcome(rng, rate, slope, z):
+    intercept = logistic_curve(rate, slope).intercept
+    return rng.random(len(z)) < expit(intercept + slope * z)
+
+
+def noisier_score(rng, outcomes, noise, noisy_first):
+    """compare_scores of a score z and of z plus noise, on 5,000 rows."""
+    z = rng.standard_normal(5_000)
+    data = {
+        name: _outcome(rng, *outcome, z)
+        for name, outcome in zip(("bad", "good"), outcomes, strict=True)
+    }
+    data |= {"plain": z, "noisy": z + noise * rng.standard_normal(len(z))}
+    scores = ["noisy", "plain"] if noisy_first else ["plain", "noisy"]
+    result = v.compare_scores(data, scores=scores, permissible="good", impermissible="bad")
+    return {"passes": result.verdict == "DISCRIMINANT", "clean": result.clean_pass}
+
+
+def half_null_strata(rng):
+    """Whether any of 10 strata of twins passes cleanly under "bayes", beside 10 valid strata.
+
+    Such a pass needs one under Holm's correction of the t-tests, so only then is the model sampled.
+    """
+    site, z = np.arange(20_000) % 20, rng.standard_normal(20_000)
+    good, bad = rng.random((2, 20_000)) < expit([np.where(site < 10, 1, 1.5) * z, z])
+    data = {"score": z, "good": good, "bad": bad, "site": site}
+    question = {"score": "score", "permissible": "good", "impermissible": "bad"}
+    table = v.falsify_by(data, by="site", **question).table
+    if table["clean_pass"][:10].any():
+        method = v.Bayes(draws=500, chains=2, tune=300, sensitivity=())
+        table = v.falsify_by(data, by="site", **question, method=method).table
+    return {"clean": table["clean_pass"][:10].any()}
 
 
 FAMILY_NULLS = {

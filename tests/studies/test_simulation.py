@@ -1,4 +1,4 @@
-"""Small seeded versions of the simulations in docs/error-rates.md."""
+"""Small seeded versions of the simulations in docs/method-rates.md."""
 
 import numpy as np
 import pytest

@@ -1,6 +1,6 @@
 """A binary outcome: a 0/1 column or a rule, calibrated by logistic regression."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -10,7 +10,7 @@ import numpy as np
 from validity.arrays import EVERY_ROW, Array, Rows, mean
 from validity.fits.basis import Basis, Line
 from validity.fits.fit import Fit
-from validity.fits.logit import event_probability
+from validity.fits.logit import event_probability, fit_logits
 from validity.fits.platt import fit_platt
 from validity.inputs import rules
 from validity.inputs.table import Table
@@ -44,6 +44,9 @@ class BinaryOutcome(DiscreteOutcome):
 
     def by_class(self, values: Array) -> Array:
         return np.column_stack([1 - values, values])
+
+    def each_fit(self, terms: Array, means: Array, mass: Array) -> Iterable[Array]:
+        return fit_logits(terms, means, mass)[:, None]
 
     @classmethod
     def regress_together(

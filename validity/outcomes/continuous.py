@@ -1,6 +1,5 @@
 """A numeric outcome, calibrated by least squares."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import ClassVar, Literal, Self, cast, get_args
 
 import numpy as np
 
-from validity.arrays import EVERY_ROW, Array, Rows, take
+from validity.arrays import EVERY_ROW, Array, Rows, kish, mean, take
 from validity.design import Design
 from validity.errors import InputError, one_of
 from validity.fits.fit import Constant
@@ -16,7 +15,7 @@ from validity.inputs.columns import numbers
 from validity.inputs.outcomes import Kind
 from validity.inputs.table import Table
 from validity.losses import AnyLoss, BrierLoss, LogLoss
-from validity.outcomes.outcome import Outcome
+from validity.outcomes.outcome import HEAVIEST_TAIL, Outcome
 from validity.results.caution import Caution
 from validity.results.summary import counted
 
@@ -151,21 +150,25 @@ class ContinuousOutcome(Outcome):
     def shifted(self, p: Array, by: Array) -> Array:
         return p + by[0]
 
+    def tail_weight(self, weights: Array | None) -> float:
+        """√(kurtosis in excess of 3.5 / n), or its weighted form."""
+        y, w = self.target(), self.seen if weights is None else weights * self.seen
+        squares = w * (y - mean(y, w)) ** 2
+        return float(np.sqrt(max(0, 1 / kish(squares) - 3.5 / kish(w.astype(np.float64)))))
+
     def checks(
-        self, design: Design, sides: Mapping[str, Rows], losses: Array | None
+        self, design: Design, sides: Mapping[str, Rows], by_losses: bool
     ) -> Iterator[Caution]:
-        if losses is None:
-            return
-        evaluated = design.take(sides["evaluate"])
-        squares = (evaluated.row_weights * (losses - evaluated.mean(losses))) ** 2
-        few = min(10, math.ceil(len(squares) / 100))
-        carried = np.partition(squares, -few)[-few:].sum()
-        if carried > squares.sum() / 2:
-            column = self.column
+        if by_losses and (tail := self.tail_weight(design.weights)) > HEAVIEST_TAIL:
             yield Caution(
                 "heavy_tails",
-                f"{carried / squares.sum():.0%} of the variance of the loss for "
-                f"{self.name!r} comes from {counted(few, 'row')}, so the standard errors "
-                f'are unreliable. Transform it: Continuous({column!r}, transform="log") or "rank", '
-                f"which on the command line are log({column}) and rank({column}).",
+                f"The variance of {self.name!r} rests on about {counted(round(tail**-2), 'row')}, "
+                f"so the standard errors are unreliable. {self.tail_remedy()}",
             )
+
+    def tail_remedy(self) -> str:
+        column = self.column
+        return (
+            f'Use scale="concordance", or transform it: Continuous({column!r}, transform="log") or '
+            f'"rank", which on the command line are log({column}) and rank({column}).'
+        )

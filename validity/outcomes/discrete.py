@@ -97,7 +97,7 @@ class DiscreteOutcome(Outcome):
         return (self.values == self.counts.argmin()).astype(np.float64)
 
     def checks(
-        self, design: Design, sides: Mapping[str, Rows], losses: Array | None
+        self, design: Design, sides: Mapping[str, Rows], by_losses: bool
     ) -> Iterator[Caution]:
         tallies = [("", self.counts, FEWEST_EVENTS)]
         if not isinstance(sides["evaluate"], slice):

@@ -1,7 +1,7 @@
 """What the shared code asks of an outcome, whatever its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -15,6 +15,9 @@ from validity.fits.basis import Basis, Tabulated
 from validity.fits.fit import Constant, Fit, Regression
 from validity.losses import AnyLoss
 from validity.results.caution import Caution
+
+# The `tail_weight` past which no standard error of a skill can be trusted.
+HEAVIEST_TAIL = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,19 +98,20 @@ class Outcome(ABC):
     ) -> list[Fit]:
         """The regression on each mask of the rows, from each bin's weight and mean."""
         y, bins = self.target(), len(basis.table)
-        columns = y.reshape(len(y), -1).T
-        fits: list[Fit] = []
-        for mask in masks:
-            row_weights = mask if weights is None else mask * weights
-            mass = np.bincount(codes, row_weights, bins)
-            sums = np.column_stack([np.bincount(codes, row_weights * x, bins) for x in columns])
-            # One more row at the base rate, spread over the bins, keeps every logit finite.
-            extra = mass.sum() / np.count_nonzero(mask) / bins
-            means = (sums + extra * sums.sum(axis=0) / mass.sum()) / (mass + extra)[:, None]
-            target = means.reshape(bins, *y.shape[1:])
-            coefficients, _ = self.coefficients(basis.table, target, mass + extra)
-            fits.append(Regression(basis, coefficients, self.mean))
-        return fits
+        weighted = np.vstack([np.ones(len(y)), y.T]) * (1 if weights is None else weights)
+        tallies = np.array(
+            [[np.bincount(codes, x * mask, bins) for x in weighted] for mask in masks]
+        )
+        # One more row at the base rate, spread over the bins, keeps every logit finite.
+        rows = np.count_nonzero(masks, axis=1)[:, None, None]
+        tallies += tallies.sum(axis=2, keepdims=True) / rows / bins
+        mass = tallies[:, 0]
+        means = (tallies[:, 1:] / mass[:, None]).transpose(0, 2, 1).reshape(-1, bins, *y.shape[1:])
+        return [Regression(basis, c, self.mean) for c in self.each_fit(basis.table, means, mass)]
+
+    def each_fit(self, terms: Array, means: Array, mass: Array) -> Iterable[Array]:
+        """The coefficients for each of several tables of the bins' means and weights."""
+        return (self.coefficients(terms, *table)[0] for table in zip(means, mass, strict=True))
 
     @classmethod
     def regress_together(
@@ -180,10 +184,17 @@ class Outcome(ABC):
         """Each of several classes, as a binary outcome."""
         return []
 
+    def tail_weight(self, weights: Array | None) -> float:
+        """How far heavy tails skew the estimate of this outcome's skill. It is 0 without them."""
+        return 0.0
+
+    def tail_remedy(self) -> str:
+        return 'Use scale="concordance".'
+
     def checks(
-        self, design: Design, sides: Mapping[str, Rows], losses: Array | None
+        self, design: Design, sides: Mapping[str, Rows], by_losses: bool
     ) -> Iterator[Caution]:
-        """`losses` are those of the rows in `sides["evaluate"]`, if the verdict rests on them."""
+        """`sides` has the rows that `calibrate` and `evaluate`. Concordance is not `by_losses`."""
         return iter(())
 
     def curves(self) -> dict[str, Array]:

@@ -19,6 +19,7 @@ _TESTS = {
     "rank_vs_mean": "the t-test",
     "calibration": "the t-test with a spline",
     "jackknife": "the t-test under the jackknife",
+    "heavy_tails": "the t-test with room for heavy tails",
     "class_leak": "the test of each class",
 }
 

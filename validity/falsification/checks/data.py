@@ -37,9 +37,8 @@ def _cautions(held_out: HeldOut, alpha: float, by_losses: bool) -> Iterator[Caut
     if not by_losses:
         yield from _coarsened(held_out)
     sides = {"calibrate": fold_fits.ever_calibrates, "evaluate": fold_fits.evaluated}
-    for losses in held_out.losses:
-        outcome = losses.outcome
-        yield from outcome.checks(sample.design, sides, losses.rows if by_losses else None)
+    for outcome in held_out.outcomes:
+        yield from outcome.checks(sample.design, sides, by_losses)
         if outcome.observation is not None:
             observation = outcome.observation[fold_fits.evaluated]
             yield from _unlike_probabilities(held_out, outcome, observation)

@@ -17,9 +17,10 @@ from validity.scoring.flexible import by_class, flagged
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences_on
 
-_TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.25)
+_TOP_SHARES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25)
 _FEWEST_FLAGGED = 20
 _Z_MORE_SKILL, _Z_ADDS = 1.645, 2.33
+_DEGREE = 3
 _MOST_LEVELS = 256
 
 
@@ -93,7 +94,7 @@ def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
     sample, bins, outcome = held_out.sample, held_out.bins, held_out.outcomes[0]
     codes, weights, y = bins.codes, sample.weights_of(outcome), outcome.target()
     x = np.bincount(codes, line_basis(sample.score).standardise(sample.score)) / bins.rows
-    terms = np.column_stack([np.ones(len(x)), x, bins.normal_scores])
+    terms = np.column_stack([x, np.vander(bins.normal_scores, _DEGREE + 1)])
     [fit] = outcome.regress_on_bins(Tabulated(terms), codes, np.ones((1, sample.n), bool), weights)
     p = fit.predict(np.arange(len(x)))
     w = np.ones(sample.n) if weights is None else weights
@@ -112,7 +113,7 @@ def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
     }
     for end, flag in flags.values():
         information = outcome.information(np.column_stack([terms, flag]), p, mass)
-        beyond_fit = flag - terms @ np.linalg.lstsq(information[:3, :3], information[:3, 3])[0]
+        beyond_fit = flag - terms @ np.linalg.lstsq(information[:-1, :-1], information[:-1, -1])[0]
         direction = np.sign(flag @ (sums - mass * sums.sum() / mass.sum()))
         slope = direction * beyond_fit @ (sums - mass * p)
         if np.abs(beyond_fit).max() < 1e-6 or slope <= _Z_ADDS * np.sqrt(beyond_fit**2 @ variances):

@@ -6,9 +6,14 @@ import numpy as np
 
 from validity.falsification.checks.check import Check, Question
 from validity.inference.method import Evidence
-from validity.inference.t import t_test
+from validity.inference.t import t_statistic, t_test
 from validity.losses import LogLoss
+from validity.outcomes.outcome import HEAVIEST_TAIL
 from validity.results.summary import joined, number, p_phrase
+
+# By how much a unit of tail weight must raise the t statistic: for the impermissible outcome,
+# whose skill runs low in the samples that miss its tail, and for a proxy. Set by simulation.
+_TAIL_PENALTY, _PROXY_TAIL_PENALTY = 14, 3
 
 
 def retests(question: Question, evidence: Evidence) -> Iterator[Check]:
@@ -28,6 +33,8 @@ def retests(question: Question, evidence: Evidence) -> Iterator[Check]:
         yield _calibration(question, claimed)
         if passes and _needs_refitting(question):
             yield _jackknife(question, claimed)
+        if passes and "skill" in claimed:
+            yield from _heavy_tails(question)
 
 
 def _ranks_against_means(question: Question, evidence: Evidence) -> Iterator[Check]:
@@ -147,3 +154,29 @@ def _jackknife(question: Question, scales: list[str]) -> Check:
         ),
         p_value=p,
     )
+
+
+def _heavy_tails(question: Question) -> Iterator[Check]:
+    """The t-test, with the room that a skewed estimate needs."""
+    from scipy.special import stdtr
+
+    held_out, analysis = question.held_out, question.analysis
+    tails = np.array([o.tail_weight(held_out.sample.weights_of(o)) for o in held_out.outcomes])
+    if not tails.any() or tails.max() > HEAVIEST_TAIL:  # The outcome's own check then speaks.
+        return
+    penalties = tails * np.append(_TAIL_PENALTY, np.full(len(tails) - 1, _PROXY_TAIL_PENALTY))
+    contrasts = [q.differences("skill").contrast for q in (question, question.with_splines())]
+    t = np.nan_to_num([t_statistic(c, analysis.margin_on("skill")) for c in contrasts]).min(axis=0)
+    p = stdtr(contrasts[0].df, penalties[0] + penalties[1:] - t)
+    j = int(p.argmax())
+    outcome = held_out.outcomes[0 if penalties[0] >= penalties[j + 1] else j + 1]
+    if stdtr(contrasts[0].df, -t.min()) <= analysis.alpha:  # Otherwise the tails are not the cause.
+        yield Check(
+            "heavy_tails",
+            lambda: (
+                f"{outcome.name!r} has a heavy tail, which makes a narrow pass unreliable. With "
+                f"room for that, the t-test does not pass ({p_phrase(p[j], analysis.alpha)}). "
+                + outcome.tail_remedy()
+            ),
+            p_value=float(p[j]),
+        )

@@ -1,4 +1,4 @@
-"""Run the long simulations, and write docs/error-rates.md."""
+"""Run the long simulations, and write docs/method-rates.md."""
 
 from pathlib import Path
 
@@ -6,21 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tests.simulations import measure, reference
-from validity.studies.simulation.error_rates import most_passes
+from tests.simulations.tables import markdown, rate
 
 N = measure.REPLICATES
-
-
-def markdown(table):
-    lines = [list(table.columns), ["---"] * table.shape[1], *table.fillna("").to_numpy()]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
-def rate(share, replicates=N, null=False):
-    """A share ± its Monte Carlo error, in bold where it is an error rate above alpha."""
-    error = (share * (1 - share) / replicates) ** 0.5
-    text = f"{share:.3f}±{error:.3f}".replace("0.", ".") if error else f"{share:.0f}"
-    return f"**{text}**" if null and share > most_passes(0.05, replicates) else text
 
 
 def rates(table, *columns, null=False):
@@ -29,9 +17,9 @@ def rates(table, *columns, null=False):
     return markdown(table.assign(**cells))
 
 
-def wide(table, measured="pass_rate"):
+def wide(table):
     ran = table[table["reason"] == ""]
-    cells = list(map(rate, ran[measured], ran["replicates"], ran["null"]))
+    cells = list(map(rate, ran["pass_rate"], ran["replicates"], ran["null"]))
     ran = ran.assign(cell=cells, scenario=ran["scenario"] + np.where(ran["null"], "", " †"))
     table = ran.pivot_table("cell", "scenario", "method", aggfunc="first", sort=False)
     return markdown(table.reset_index())
@@ -62,14 +50,14 @@ at_zero = every[(every["truth"].abs() < 1e-4) & (every["scenario"] != "constant_
 coverage = at_zero[at_zero["scenario"] != "lognormal_twins"].groupby("method", sort=False)[
     "coverage"
 ]
-false_alarms = first.caution_rates.query(
-    "code == 'calibration' and scenario in @measure.FIRST_NINE"
-)
 families, audits = measure.families(), measure.audits()
 
-page = f"""# Error rates and power
+page = f"""# Each method's pass rates
 
-This page is written by `python -m tests.simulations`.
+This page is written by `python -m tests.simulations.methods`.
+
+Every pass counts here, clean or not, and clusters take `variance="sandwich"`. The rates of clean
+passes, and of the jackknife, are with [the error rates](error-rates.md).
 
 A cell is the share of simulated data sets that pass at α = .05, ± its Monte Carlo error. In a row
 marked † the contrasts are truly above 0, so the share is a power. In every other row a pass is an
@@ -77,7 +65,7 @@ error, and **bold** marks a rate over three Monte Carlo errors above α. A metho
 is left blank. The manual [describes each scenario](scenarios.md#the-named-scenarios).
 
 Data sets have 2,000 rows unless stated. There are {N:,} for each cell, and
-{measure.BAYES_REPLICATES} for `bayes`. Of all the analyses in the first four tables,
+{measure.BAYES_REPLICATES} for `bayes`. Of all the analyses in the first two tables,
 {int(every["failed"].sum())} failed. To save time, `bootstrap` takes 499 resamples,
 `bayes-bootstrap` 500 draws, and `bayes` 2 chains of 1,000 with no refits under other priors.
 
@@ -86,17 +74,11 @@ Data sets have 2,000 rows unless stated. There are {N:,} for each cell, and
 {wide(loss)}
 
 In `noise`, `leak` and `u_leak` the contrast is truly above 0, yet the score is useless or leaks.
-The cautions are there for those. Counting only **clean passes**:
-
-{wide(loss, "clean_pass_rate")}
+The cautions are there for those.
 
 ## The skill scale
 
 {wide(skill)}
-
-Counting only clean passes:
-
-{wide(skill, "clean_pass_rate")}
 
 ## At 300 rows
 
@@ -110,15 +92,12 @@ On the skill scale:
 
 {agreement(pd.concat([first.table, small]))}
 
-## Intervals, and false alarms
+## Intervals
 
 The coverage of 95% intervals, over the scenarios above in which the smallest contrast is 0, apart
 from the constant score and the log-normal outcomes:
 
 {markdown(coverage.agg(lowest="min", median="median").round(3).reset_index())}
-
-In the first nine scenarios Platt's curve is the true one. There the `calibration` caution fired in
-at most {max([0, *false_alarms["share"]]):.2%} of any cell's data sets.
 
 ## Each remedy is needed
 
@@ -131,10 +110,6 @@ The t-test's pass rate without each of the library's remedies, and with it:
 These are all nulls. The log-normal rows have 800 rows, with and without a transform.
 
 {wide(hard)}
-
-Counting only clean passes:
-
-{wide(hard, "clean_pass_rate")}
 
 ## Families, strata and two scores
 
@@ -155,19 +130,5 @@ The coverage of 95% intervals, for a score that is calibrated alike in two group
 half a standard deviation apart. Each should be near .95, as should the last row.
 
 {rates(audits, *audits.columns[1:])}
-
-## Which method to choose
-
-- **Use `"t"`, read both scales, and rely only on a clean pass.** Choose `scale="skill"` when the
-  base rates differ and the question is what the score knows.
-- `"bootstrap"` and `"bayes-bootstrap"` agree with it closely. Take the first for intervals that
-  allow for skew, and the second for a probability.
-- Take `"bayes"` to pool proxies or strata. With many proxies and one weak one it can exceed α, so
-  quote the unpooled probability beside it.
-- Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and
-  `"rank"` do not hold α for a claim about expected loss, so their higher pass rates are not power.
-- With few clusters both bootstraps exceed α, and `"t"` is at the edge of holding it. Get more
-  clusters. With some 50, Romano-Wolf is at that edge too, and Holm is the safer correction.
-- No method holds α with heavy tails. Transform the outcome.
 """
-(Path(__file__).parents[2] / "docs/error-rates.md").write_text(page, encoding="utf-8")
+(Path(__file__).parents[2] / "docs/method-rates.md").write_text(page, encoding="utf-8")
