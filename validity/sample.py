@@ -16,6 +16,7 @@ from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import Table, as_list, as_table, not_a_column, positions
 from validity.outcomes import read_binary, read_outcome
+from validity.outcomes.binary import BinaryOutcome
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
 from validity.results.summary import counted, joined
@@ -160,7 +161,7 @@ def read_sample(
     design = Design(len(table.index), weight_values, clusters)
     sample = Sample(score_values, tuple(read), table.index, design, calibrates, grouping)
     sample = _complete_rows(replace(sample, test_fold=_test_fold(split, sample.n)), gaps, missing)
-    ruled = {o.name: o.values for o in read if o.kind == "binary"}
+    ruled = {o.name: o.values for o in read if isinstance(o, BinaryOutcome)}
     ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
     counts = {
         name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))

@@ -13,9 +13,9 @@ from validity.audit.cells import tabulate
 from validity.audit.proportions import proportions
 from validity.audit.ranking import Estimate, Ranking
 from validity.audit.rates import HIGH, OUTCOME
-from validity.audit.rule_counts import rule_counts, rule_sections
 from validity.audit.weights import extreme_weights, weight_sums
 from validity.errors import proportion
+from validity.falsification.rule_counts import rule_counts, rule_sections
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result, to_jsonable

@@ -19,9 +19,9 @@ from validity.audit.distributions import (
     total_variation,
 )
 from validity.audit.proportions import proportions
-from validity.audit.rule_counts import rule_counts
 from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
 from validity.errors import InputError, finite_number, one_of, proportion, whole_number
+from validity.falsification.rule_counts import rule_counts
 from validity.fits.binning import bin_edges
 from validity.inputs.columns import Labels, numbers_of_labels
 from validity.inputs.rules import as_stored

@@ -7,7 +7,7 @@ import pandas as pd
 
 from validity.audit.distributions import GroupCalibration
 from validity.audit.rates import CONDITIONAL, Tradeoff
-from validity.audit.rule_counts import rule_sections
+from validity.falsification.rule_counts import rule_sections
 from validity.results.base import Result
 from validity.results.summary import Section, Summary, joined, level, number, p_phrase
 

@@ -88,6 +88,13 @@ class Analysis:
         """A margin belongs to the chosen scale, and any other takes 0."""
         return self.margin if scale == self.scale else 0.0
 
+    def loss_for(self, sample: Sample) -> AnyLoss:
+        """The loss, after each outcome has checked that it can take it on this scale."""
+        loss = self.loss
+        for outcome in sample.outcomes:
+            loss = outcome.suited_loss(loss, self.scale)
+        return loss
+
     def read(
         self,
         data: object,

@@ -10,6 +10,7 @@ import pandas as pd
 from validity.falsification import prose
 from validity.falsification.judgement import Verdict
 from validity.falsification.options import Settings
+from validity.falsification.rule_counts import rule_sections
 from validity.inference.method import Evidence
 from validity.results.base import PER_ROW, Result
 from validity.results.summary import (
@@ -45,6 +46,8 @@ class FalsificationResult(Result):
         binned: The histograms, quantiles and calibration curves that the plots draw.
         classes: For a categorical impermissible outcome, each `class` with its `rows`, and the
             score's `skill` on it against the rest.
+        rules: For each binary outcome, as `rule`: the rows that it made `true`, `false` and
+            `missing`, before any row was left out.
         differences: Each evaluated row's differences, on the data's own index. It is `None` in a
             result that was saved without them.
     """
@@ -63,6 +66,7 @@ class FalsificationResult(Result):
     evidence: Evidence
     binned: dict[str, pd.DataFrame]
     classes: pd.DataFrame | None = None
+    rules: pd.DataFrame | None = None
     differences: pd.DataFrame | None = field(default=None, metadata=PER_ROW)
 
     def summary(self) -> Summary:
@@ -86,6 +90,7 @@ class FalsificationResult(Result):
                 self._contrasts(),
                 self._outcomes(),
                 *self._classes(),
+                *rule_sections(self.rules),
                 *detail_sections(self.evidence.details),
             ),
             prose.methods_paragraph(self.settings, self.versions, self.evidence)

@@ -13,6 +13,7 @@ from validity.falsification.checks.advice import spline_passes
 from validity.falsification.judgement import Judgement, judge
 from validity.falsification.options import CalibrationChoice, LossChoice, Observed
 from validity.falsification.result import FalsificationResult
+from validity.falsification.rule_counts import rule_counts
 from validity.falsification.scorer import score_rows
 from validity.inference.method import versions_with
 from validity.inference.registry import MethodChoice
@@ -99,6 +100,7 @@ def falsify(
         contrasts=pd.DataFrame(judgement.contrasts()).set_index("permissible"),
         outcomes=_outcomes(held_out, analysis.scale),
         classes=_classes(held_out),
+        rules=rule_counts(sample),
         table=_both_scales(held_out, analysis, judgement),
         rows=rows | {"clusters": held_out.design.units} if held_out.design.clustered else rows,
         binned=binned(held_out, differences),

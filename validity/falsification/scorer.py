@@ -31,9 +31,11 @@ class Scorer:
         self._done: list[tuple[tuple[object, ...], object]] = []
 
     def held_out(self, analysis: Analysis) -> HeldOut:
-        sample, calibration, loss = self.sample, analysis.calibration, analysis.loss
-        for outcome in sample.outcomes:
-            loss = outcome.suited_loss(loss, analysis.scale)
+        sample, calibration, loss = (
+            self.sample,
+            analysis.calibration,
+            analysis.loss_for(self.sample),
+        )
         key: tuple[object, ...] = (analysis.split, analysis.seed)
         folds = self._once(key, lambda: make_folds(analysis.split, sample, analysis.seed))
         key += (calibration.name, calibration.given)

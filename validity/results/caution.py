@@ -10,7 +10,16 @@ FEWEST_CLUSTERS = 50
 _FEWEST_EFFECTIVE = 40  # Kish's count, which leaves room for sizes that differ a little.
 _ORDER = (
     # The input is probably not what was meant.
-    *("large_alpha", "na_label", "observed_mismatch", "too_good", "convergence"),
+    *(
+        "large_alpha",
+        "na_label",
+        "similar_labels",
+        "other_label",
+        "rounded_labels",
+        "observed_mismatch",
+        "too_good",
+        "convergence",
+    ),
     # The pass does not mean that the score knows more of the proxies.
     *("no_signal", "weaker", "rank_vs_mean", "weak_proxy", "base_rate", "top_leak", "class_leak"),
     # The data are too thin for any test, and so for the checks below.

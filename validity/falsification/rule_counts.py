@@ -13,6 +13,6 @@ def rule_counts(sample: Sample) -> pd.DataFrame:
 
 def rule_sections(counts: pd.DataFrame | None) -> list[Section]:
     """A result saved in the first format has no counts."""
-    if counts is None:
+    if counts is None or counts.empty:
         return []
     return [Section("Rows by rule", counts, "These count the data before any row was left out.")]
