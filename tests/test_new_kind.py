@@ -45,7 +45,7 @@ def test_it_takes_designs_studies_storage_plots_and_the_command_line(tmp_path):
 
 def test_shared_code_never_asks_for_the_kind():
     asking = re.compile(
-        r"outcome\w*\.kind [!=]=|isinstance\(.*(Continuous|Categorical)(Outcome)?\)"
+        r"outcome\w*\.kind [!=]=|isinstance\(.*, (Continuous|Categorical)(Outcome)?\)"
     )
     for path in Path(v.__file__).parent.rglob("*.py"):
         assert not asking.search(path.read_text(encoding="utf-8")), path

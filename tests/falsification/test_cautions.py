@@ -53,9 +53,9 @@ def test_base_rate_splits_the_gap_and_is_not_serious_when_only_skill_passes():
 
 
 @pytest.mark.parametrize(("count", "raised"), [(49, True), (50, False)])
-def test_few_events_and_few_clusters_start_under_50(count, raised):
-    data = rows().assign(bad=lambda d: d.index < count, site=lambda d: d.index % count)
-    found = codes(v.falsify(data, **QUESTION, cluster="site"))
+def test_few_events_start_under_50_and_few_clusters_under_5(count, raised):
+    data = rows().assign(bad=lambda d: d.index < count, site=lambda d: d.index % (count - 45))
+    found = codes(v.falsify(data, **QUESTION, cluster="site", split=v.CrossFit(4)))
     assert ("few_events" in found, "few_clusters" in found) == (raised, raised)
 
 
@@ -80,11 +80,11 @@ def test_extreme_weights_are_serious_when_one_row_carries_much():
     assert codes(v.falsify(data, **QUESTION, observed={"good": "chance"}))["extreme_weights"]
 
 
-def test_one_huge_cluster_among_many_counts_as_few():
+def test_one_huge_cluster_among_many_leaves_few_degrees_of_freedom():
     data = rows(2_000).assign(site=lambda d: d["site"].mask(d.index < 1_000, 99))
-    assert "61 clusters, so unequal that they count as 4" in words(
-        v.falsify(data, **QUESTION, cluster="site")
-    )
+    assert v.falsify(data, **QUESTION, cluster="site").evidence.details["df"] < 4
+    audit = v.baseline_metrics(data, score="score", outcomes="good", cluster="site")
+    assert "61 clusters, so unequal that they count as 4" in words(audit)
 
 
 @pytest.mark.parametrize(("share", "side"), [(0.1, "calibrate"), (0.9, "evaluate")])

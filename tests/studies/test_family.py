@@ -7,7 +7,7 @@ import validity as v
 from tests.simulations import studies
 from tests.support import QUESTION, codes, rows
 from validity.studies import corrections
-from validity.studies.corrected_checks import corrected_cautions
+from validity.studies.corrected_checks import Member, corrected_cautions
 from validity.studies.corrections import adjusted, romano_wolf
 
 DATA = rows(good=1.3, bad=0.9, other=0.3)
@@ -91,7 +91,7 @@ def test_romano_wolf_beats_holm_on_correlated_outcomes():
 
 
 def test_the_skill_scales_check_takes_the_correction_too():
-    checks = [{"base_rate": 0.03}, {"base_rate": 0.001}, {"base_rate": 0.04}, {"base_rate": 0.6}]
+    checks = [Member((), p, "base_rate") for p in (0.03, 0.001, 0.04, 0.6)]
     found = corrected_cautions(checks, [True, True, False, True], "holm", 0.05)
     assert [[caution.code for caution in own] for own in found] == [["base_rate"], [], [], []]
     assert "(p = 0.09)" in found[0][0].message

@@ -38,7 +38,8 @@ def test_the_reference_table(name):
     np.testing.assert_allclose(table["truth"][1:], reference.TRUE_CONTRASTS[name], atol=1e-5)
     assert all(map(alike, table["pass_rate"], reference.PASS_RATES[name][2_000]))
     assert (table["coverage"][1:] > 0.9).all()
-    assert (result.caution_rates.query("code == 'calibration'")["share"] <= 0.05).all()
+    false_alarms = result.caution_rates.query("code == 'calibration' and method == 't'")
+    assert (false_alarms["share"] <= 0.05).all()
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ from validity.outcomes.outcome import Outcome
 from validity.results.caution import FEWEST_EVENTS, Caution
 from validity.results.summary import counted
 
+_FEWEST_HOLDERS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class DiscreteOutcome(Outcome):
@@ -109,6 +111,19 @@ class DiscreteOutcome(Outcome):
                 yield Caution(
                     "few_events",
                     f"The rarest class of {self.name!r} has {counted(int(counts.min()), 'row')}"
-                    f"{where}. Under {fewest}, its calibration and standard errors are unreliable.",
+                    f"{where}. Under {fewest}, its calibration and standard errors are unreliable. "
+                    "Get more rows, or choose a commoner outcome.",
                 )
                 return
+        if design.clusters is not None:
+            classes = range(len(self.classes))
+            holders = min(
+                np.count_nonzero(np.bincount(design.clusters, self.values == c)) for c in classes
+            )
+            if holders < min(_FEWEST_HOLDERS, design.units / 2):
+                yield Caution(
+                    "few_events",
+                    f"A class of {self.name!r} occurs in only {holders} of the {design.units:,} "
+                    f"clusters. Under {_FEWEST_HOLDERS}, its standard errors are unreliable, "
+                    "however many rows they have. Get more such clusters.",
+                )

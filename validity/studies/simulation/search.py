@@ -42,8 +42,8 @@ def random_population(number: int, gap: float) -> tuple[GridPopulation, int]:
     else:
         outcomes = [_outcome(rng, score, skill, leaks=True)]
         skill = true_skill(outcomes[0][1])
-    # One proxy is at the boundary. The others may be too, or may be easier to pass.
-    more = [0.0, *(_pick(rng, [0.0, rng.uniform(0, 0.15), 0.15]) for _ in range(proxies - 1))]
+    # One proxy is at the boundary. The others are easier to pass, by a little or by much.
+    more = [0.0, *(_pick(rng, [rng.uniform(0, 0.15), 0.15]) for _ in range(proxies - 1))]
     outcomes += [_outcome(rng, score, skill + gap + extra, leaks=False) for extra in more]
 
     parts = [
@@ -126,6 +126,9 @@ def _outcome(rng: Rng, score: Array, skill: float, leaks: bool) -> tuple[str, Ar
         if leaks:
             shapes["a U"] = (z - knot / 2) ** 2
         shape, link = _pick(rng, list(shapes)), _pick(rng, list(links))
+        if not leaks and rng.random() < 0.4:
+            # A proxy that Platt's curve suits is the likeliest to give a false pass.
+            shape, link = "linear in the score", "logit"
         falling = leaks and rng.random() < 0.25
         x = shapes[shape] - node_mass() @ shapes[shape]
         spread = np.sqrt(node_mass() @ x**2)
