@@ -134,8 +134,8 @@ def _few_clusters(design: Design) -> Iterator[Caution]:
     if design.clustered and design.units < _FEWEST_CLUSTERS:
         yield Caution(
             "few_clusters",
-            f"The test rests on {design.units} clusters. With under {_FEWEST_CLUSTERS}, even the "
-            "jackknife passes too often. Get more clusters.",
+            f"The test rests on {design.units} clusters. With under {_FEWEST_CLUSTERS}, its "
+            "standard error is too rough to quote. Get more clusters.",
         )
 
 
