@@ -19,8 +19,8 @@ from validity.scoring.scales import differences_on
 
 _TOP_SHARES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25)
 _FEWEST_FLAGGED = 20
-_Z_MORE_SKILL, _Z_ADDS = 1.645, 2.33
-_DEGREE = 3
+_Z_MORE_SKILL = 1.645
+_Z_ADDS = 2.7  # One of the 16 flags passes this by chance about 4% of the time.
 _MOST_LEVELS = 256
 
 
@@ -87,14 +87,15 @@ def _top_leak(held_out: HeldOut) -> Iterator[Check]:
 
 
 def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
-    """Flags on the bins that add to a fit of the first outcome on the score and its normal scores.
+    """Flags on the bins that add to the first outcome's trend in the score.
 
-    Each gets a score test, in the direction in which the flagged rows differ from the rest.
+    The trend is the score and a cubic in its normal scores, so that a smooth bend is no leak at an
+    end. Each flag gets a score test, in the direction in which its rows differ from the rest.
     """
     sample, bins, outcome = held_out.sample, held_out.bins, held_out.outcomes[0]
     codes, weights, y = bins.codes, sample.weights_of(outcome), outcome.target()
     x = np.bincount(codes, line_basis(sample.score).standardise(sample.score)) / bins.rows
-    terms = np.column_stack([x, np.vander(bins.normal_scores, _DEGREE + 1)])
+    terms = np.column_stack([x, np.vander(bins.normal_scores, 4)])
     [fit] = outcome.regress_on_bins(Tabulated(terms), codes, np.ones((1, sample.n), bool), weights)
     p = fit.predict(np.arange(len(x)))
     w = np.ones(sample.n) if weights is None else weights
