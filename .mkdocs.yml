@@ -17,6 +17,7 @@ nav:
   - Quick start: index.md
   - Guide:
       - Reading a result: reading.md
+      - A clean pass: checks.md
       - Choosing a method: methods.md
       - Scoring: scoring.md
       - The Bayesian methods: bayes.md

@@ -82,7 +82,7 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, c
 def test_every_caution_and_scenario_is_documented():
     files = Path(v.__file__).parent.rglob("*.py")
     source = "".join(path.read_text(encoding="utf-8") for path in files)
-    raised = set(re.findall(r'Caution\(\s*"(\w+)"', source))
+    raised = set(re.findall(r'(?:Caution|Check)\(\s*"(\w+)"', source))
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", PAGES["reading.md"], re.MULTILINE))
     assert raised == set(re.findall(r"`(\w+)`", first_cells))
     assert all(f"`{name}`" in PAGES["scenarios.md"] for name in SCENARIOS.names())

@@ -1,6 +1,7 @@
 """The long runs behind docs/method-rates.md. Finished work is kept in `.simulations`."""
 
 import hashlib
+import inspect
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,7 @@ FIRST_NINE = NAMES[:9]
 
 def kept_shares(trial, replicates=REPLICATES, **design):
     """`studies.shares`, kept on disk for as long as no source file changes."""
-    files = [*Path(v.__file__).parent.rglob("*.py"), *Path(__file__).parent.glob("*.py")]
+    files = [*Path(v.__file__).parent.rglob("*.py"), Path(inspect.getfile(trial))]
     source = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
     kept = Memory(FOLDER / source[:12], verbose=0).cache(studies.shares)
     return kept(trial, replicates, -1, **design)

@@ -7,6 +7,7 @@ import numpy as np
 from validity.arrays import Array
 
 _FINE_BINS = 200
+_MASKS_AT_ONCE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,22 @@ def score_bins(score: Array, weights: Array | None) -> ScoreBins:
     codes = np.searchsorted(bin_edges(ordered, _FINE_BINS), score)
     rows = np.bincount(codes)
     return ScoreBins(ordered, codes, rows, rows if weights is None else np.bincount(codes, weights))
+
+
+def tally(codes: Array, bins: int, masks: Array, columns: list[Array | None]) -> Array:
+    """Each column's sum in each bin, within each mask of the rows: masks × columns × bins."""
+    tallies = []
+    for start in range(0, len(masks), _MASKS_AT_ONCE):
+        some = masks[start : start + _MASKS_AT_ONCE]
+        # One pass counts the rows by which of these masks they are in.
+        pattern = sum(mask.view(np.uint8) << k for k, mask in enumerate(some))
+        cells, patterns = codes * (1 << len(some)) + pattern, np.arange(1 << len(some))
+        sums = np.array([np.bincount(cells, x, bins * len(patterns)) for x in columns], dtype=float)
+        holds = patterns[:, None] >> np.arange(len(some)) & 1
+        tallies.append(
+            (sums.reshape(len(columns), bins, -1) @ holds.astype(float)).transpose(2, 0, 1)
+        )
+    return np.concatenate(tallies)
 
 
 def bin_edges(ordered: Array, bins: int) -> Array:

@@ -12,12 +12,13 @@ from validity.arrays import EVERY_ROW, Array, Rows, take
 from validity.design import Design
 from validity.errors import InputError
 from validity.fits.basis import Basis, Tabulated
+from validity.fits.binning import tally
 from validity.fits.fit import Constant, Fit, Regression
 from validity.losses import AnyLoss
 from validity.results.caution import Caution
 
 # The `tail_weight` past which no standard error of a skill can be trusted.
-HEAVIEST_TAIL = 0.2
+HEAVIEST_TAIL = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +99,8 @@ class Outcome(ABC):
     ) -> list[Fit]:
         """The regression on each mask of the rows, from each bin's weight and mean."""
         y, bins = self.target(), len(basis.table)
-        weighted = np.vstack([np.ones(len(y)), y.T]) * (1 if weights is None else weights)
-        tallies = np.array(
-            [[np.bincount(codes, x * mask, bins) for x in weighted] for mask in masks]
-        )
+        weighted = [weights, *(x if weights is None else x * weights for x in np.atleast_2d(y.T))]
+        tallies = tally(codes, bins, masks, weighted)
         # One more row at the base rate, spread over the bins, keeps every logit finite.
         rows = np.count_nonzero(masks, axis=1)[:, None, None]
         tallies += tallies.sum(axis=2, keepdims=True) / rows / bins

@@ -32,8 +32,8 @@ class Bayes(Method):
     """The method `"bayes"`: a hierarchical model of the contrasts. It needs the `bayes` extra.
 
     Attributes:
-        prior_scale: The scale c of the priors. `None` takes 0.25 on the skill scale, and 0.4 times
-            the largest base-rate loss on the loss scale.
+        prior_scale: The scale c of the priors. `None` takes 0.4 times the largest base-rate loss on
+            the loss scale, and 0.25 on the others.
         draws: The posterior draws in each chain.
         chains: The number of chains.
         tune: The tuning steps in each chain.
