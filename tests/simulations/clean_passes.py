@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import validity as v
-from tests.simulations import cost, studies
+from tests.simulations import cost, rough, studies
 from tests.simulations.measure import RUNNING, kept_shares
 from tests.simulations.tables import N
 from validity.studies.simulation import hard_cases
@@ -44,6 +44,10 @@ def named_nulls():
             renamed("top_leak", "top_leak, more rows", n=4_000),
         ]
     )
+
+
+def rough_nulls():
+    return simulated([*rough.shapes(), *rough.noisy_concordances()])
 
 
 def named_valid():
@@ -175,8 +179,8 @@ def heavy_tails():
         "log-normal twins": (log_normal, log_normal, 0),
         "zero-inflated gamma, normal": (spending, of_spending, 0),
         "normal, t with 4 degrees of freedom": (partial(normal, 0.16 / 2.16), noisy, 0),
-        "Poisson, slopes .35 and .5": (partial(poisson, slope=0.35), poisson, 0.11),
-        "normal, Poisson": (partial(normal, 0.15), poisson, 0.09),
+        "Poisson, slopes .35 and .5": (partial(poisson, slope=0.35), poisson, 0.1218),
+        "normal, Poisson": (partial(normal, 0.15), poisson, 0.0935),
     }
     return simulated(
         [_scenario(name, a, b, "skill", truth) for name, (a, b, truth) in pairs.items()]

@@ -103,37 +103,45 @@ def concordance_of(
 
 def concordance_rows(held_out: HeldOut) -> tuple[ContrastRows, ContrastRows]:
     """C(proxy) less the larger of C(imp) and 1 − C(imp), and then less the smaller."""
-    first, *proxies = held_out.outcomes
-    whole = concordance_of(held_out, first, score=held_out.impermissible_score)
-    pairs = [
-        (
-            whole
-            if levels is first.levels
-            else concordance_of(held_out, first, levels, held_out.impermissible_score),
-            concordance_of(held_out, proxy, proxy_levels),
-        )
-        for proxy, (levels, proxy_levels) in zip(proxies, paired_levels(held_out), strict=True)
-    ]
-    direction = np.array([1 if impermissible.value >= 0.5 else -1 for impermissible, _ in pairs])
+    rows = _stacked(held_out, lambda part: part.rows)
+    direction = np.array([1 if first.value >= 0.5 else -1 for first, _ in _pairs(held_out)])
 
-    def stacked(measure: Callable[[Concordance], Array]) -> Array:
-        each = {part: measure(part) for part in {part for pair in pairs for part in pair}}
-        return np.array([[each[part] for part in pair] for pair in pairs]).transpose(1, 2, 0)
+    def against(sign: Array) -> ContrastRows:
+        def contrast(both: Array) -> Array:
+            return both[1] - 0.5 - sign * (both[0] - 0.5)
+
+        return ContrastRows(contrast(rows), None, lambda: contrast(left_out_concordances(held_out)))
+
+    return against(direction), against(-direction)
+
+
+def left_out_concordances(held_out: HeldOut) -> Array:
+    """C(imp) and C(proxy), of all the rows and then without each group: 2 × (G + 1) × proxies."""
 
     def left_out(part: Concordance) -> Array:
         groups = held_out.groups().design
         assert groups.clusters is not None
         return part.without_each(groups.clusters[held_out.fold_fits.evaluated], groups.units)
 
-    rows = stacked(lambda part: part.rows)
+    return held_out.once("left-out concordances", lambda: _stacked(held_out, left_out))
 
-    def against(sign: Array) -> ContrastRows:
-        def contrast(both: Array) -> Array:
-            return both[1] - 0.5 - sign * (both[0] - 0.5)
 
-        def replicates() -> Array:
-            return contrast(held_out.once("left-out concordances", lambda: stacked(left_out)))
+def _pairs(held_out: HeldOut) -> list[tuple[Concordance, Concordance]]:
+    def make() -> list[tuple[Concordance, Concordance]]:
+        (first, *proxies), score = held_out.outcomes, held_out.impermissible_score
+        whole = concordance_of(held_out, first, score=score)
+        return [
+            (
+                whole if levels is first.levels else concordance_of(held_out, first, levels, score),
+                concordance_of(held_out, proxy, own_levels),
+            )
+            for proxy, (levels, own_levels) in zip(proxies, paired_levels(held_out), strict=True)
+        ]
 
-        return ContrastRows(contrast(rows), None, replicates)
+    return held_out.once("concordances", make)
 
-    return against(direction), against(-direction)
+
+def _stacked(held_out: HeldOut, measure: Callable[[Concordance], Array]) -> Array:
+    pairs = _pairs(held_out)
+    each = {part: measure(part) for part in {part for pair in pairs for part in pair}}
+    return np.array([[each[part] for part in pair] for pair in pairs]).transpose(1, 2, 0)

@@ -11,10 +11,14 @@ from validity.calibration.fold_fits import FoldFits, calibrate
 from validity.fits.basis import Tabulated, rank_spline
 from validity.outcomes.outcome import Outcome
 from validity.scoring.held_out import HeldOut, hold_out
+from validity.scoring.lack_of_fit import with_jumps
 
 
 def flexible(held_out: HeldOut, scale: str) -> HeldOut:
-    """With a spline in the score's ranks: for every outcome, or under concordance for the first."""
+    """With a spline in the score's ranks, which can also jump where the first outcome does.
+
+    It serves every outcome, or under concordance the first.
+    """
     if scale == "concordance":
         return held_out.once("reordered", lambda: _reordered(held_out))
     return held_out.once(
@@ -59,7 +63,8 @@ def _scored(held_out: HeldOut, fold_fits: FoldFits) -> HeldOut:
 
 def _splines(held_out: HeldOut, outcomes: Sequence[Outcome]) -> FoldFits:
     bins = held_out.bins
-    basis = Tabulated(rank_spline(bins.normal_scores, held_out.sample.design.effective_rows))
+    spline = rank_spline(bins.normal_scores, held_out.sample.design.effective_rows)
+    basis = Tabulated(with_jumps(held_out, outcomes[0], spline))
     calibration = Calibration("flexible", "a spline in the score's ranks", lambda codes: basis)
     return _fitted(held_out, outcomes, calibration, bins.codes)
 

@@ -8,7 +8,12 @@ import numpy as np
 from validity.arrays import Array, take
 from validity.fits.basis import line_basis
 from validity.scoring.contrast import ContrastEstimate
-from validity.scoring.contrast_rows import ContrastRows, concordance_rows, loss_rows
+from validity.scoring.contrast_rows import (
+    ContrastRows,
+    concordance_rows,
+    left_out_concordances,
+    loss_rows,
+)
 from validity.scoring.differences import ZERO, Differences, mean_of
 from validity.scoring.held_out import HeldOut
 
@@ -91,6 +96,17 @@ def _by_roots(held_out: HeldOut) -> Array:
     return (roots[0, 1:] + roots[0, 0]) ** 2 * variances
 
 
+def _by_discordance(held_out: HeldOut) -> Array:
+    """The standard error that gives the t of (1 − C(proxy))^−½ − (1 − C(imp))^−½.
+
+    A sample that misses the few units which the score misorders has a high C and a small error.
+    """
+    impermissible, proxy = left_out_concordances(held_out)
+    impermissible = np.where(impermissible[0] < 0.5, 1 - impermissible, impermissible)
+    i, p = (np.sqrt(np.maximum(1 - c, 1e-6)) for c in (impermissible, proxy))
+    return p[0] * i[0] * (p[0] + i[0]) * np.sqrt((_deviations(1 / p - 1 / i) ** 2).sum(axis=0))
+
+
 def _on_concordance(held_out: HeldOut, variance: str, against: HeldOut | None) -> Differences:
     """The contrast must beat both C(imp) and 1 − C(imp).
 
@@ -109,6 +125,9 @@ def _on_concordance(held_out: HeldOut, variance: str, against: HeldOut | None) -
     above = nearer.estimate > 0
     ratio = np.divide(nearer.estimate, farther.estimate, out=np.zeros(len(above)), where=above)
     least = doubt * np.maximum(nearer.std_error, ratio * farther.std_error)
+    if variance == "jackknife" and against is None:
+        # Without the cap, a C near 1 would fail however far ahead it is.
+        least = np.maximum(least, np.minimum(_by_discordance(held_out), 2 * nearer.std_error))
     if (least == nearer.std_error).all():
         return nearer
     return _assemble(held_out, "concordance", variance, terms[0], least**2)

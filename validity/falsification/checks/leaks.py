@@ -1,24 +1,22 @@
 """Checks for leaks that a mean loss can miss: in the ranking, at the top, and in one class."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from validity.arrays import Array
 from validity.falsification.checks.check import Check, Question
-from validity.fits.basis import Tabulated, line_basis
+from validity.fits.basis import line_basis
 from validity.inference.t import t_statistic
 from validity.results.caution import FEWEST_EVENTS
 from validity.results.summary import joined, number, p_phrase
 from validity.scoring.concordance import comparable_levels
-from validity.scoring.differences import mean_of
 from validity.scoring.flexible import by_class, flagged
 from validity.scoring.held_out import HeldOut
+from validity.scoring.lack_of_fit import FEWEST_FLAGGED, Curve
 from validity.scoring.scales import differences_on
 
 _TOP_SHARES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25)
-_FEWEST_FLAGGED = 20
 _Z_MORE_SKILL = 1.645
 _Z_ADDS = 2.7  # One of the 16 flags passes this by chance about 4% of the time.
 _MOST_LEVELS = 256
@@ -92,35 +90,20 @@ def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
     The trend is the score and a cubic in its normal scores, so that a smooth bend is no leak at an
     end. Each flag gets a score test, in the direction in which its rows differ from the rest.
     """
-    sample, bins, outcome = held_out.sample, held_out.bins, held_out.outcomes[0]
-    codes, weights, y = bins.codes, sample.weights_of(outcome), outcome.target()
-    x = np.bincount(codes, line_basis(sample.score).standardise(sample.score)) / bins.rows
+    score, bins = held_out.sample.score, held_out.bins
+    x = np.bincount(bins.codes, line_basis(score).standardise(score)) / bins.rows
     terms = np.column_stack([x, np.vander(bins.normal_scores, 4)])
-    [fit] = outcome.regress_on_bins(Tabulated(terms), codes, np.ones((1, sample.n), bool), weights)
-    p = fit.predict(np.arange(len(x)))
-    w = np.ones(sample.n) if weights is None else weights
-    mass, sums = np.bincount(codes, w), np.bincount(codes, w * y)
-    # The variance of each bin's total under the fit. A few rows' own residuals would run small.
-    spread = np.diag(outcome.information(np.eye(len(p)), p, np.ones(len(p))))
-    dispersion = w @ (y - p[codes]) ** 2 / (mass @ spread)
-    variances = dispersion * spread * np.bincount(codes, w**2)
-
+    trend = Curve(held_out, held_out.outcomes[0], terms)
+    from_mean = trend.sums - trend.mass * trend.sums.sum() / trend.mass.sum()
     ends = {"top": 1 - bins.share_below, "bottom": bins.share_below}
     flags = {
         tuple(flag): (end, flag)
         for end, beyond in ends.items()
         for flag in (beyond < share for share in _TOP_SHARES)
-        if bins.rows @ flag >= _FEWEST_FLAGGED
+        if bins.rows @ flag >= FEWEST_FLAGGED
     }
     for end, flag in flags.values():
-        information = outcome.information(np.column_stack([terms, flag]), p, mass)
-        beyond_fit = flag - terms @ np.linalg.lstsq(information[:-1, :-1], information[:-1, -1])[0]
-        direction = np.sign(flag @ (sums - mass * sums.sum() / mass.sum()))
-        slope = direction * beyond_fit @ (sums - mass * p)
-        if np.abs(beyond_fit).max() < 1e-6 or slope <= _Z_ADDS * np.sqrt(beyond_fit**2 @ variances):
-            continue
-        rows = direction * beyond_fit[codes] * (y - p[codes])
-        if t_statistic(mean_of(rows, replace(sample.design, weights=weights)))[0] > _Z_ADDS:
+        if trend.gains_from(flag, np.sign(flag @ from_mean), _Z_ADDS):
             yield end, flag
 
 

@@ -1,0 +1,92 @@
+"""Score tests of whether a flag on some of the score's bins adds to an outcome's smooth curve."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from validity.arrays import Array
+from validity.fits.basis import Tabulated
+from validity.outcomes.outcome import Outcome
+from validity.scoring.differences import mean_of
+from validity.scoring.held_out import HeldOut
+
+FEWEST_FLAGGED = 20
+_MOST_JUMPS = 4
+# The best of about 200 steps, and of about 20,000 bands, seldom passes these by chance.
+_Z_STEP, _Z_BAND = 3.0, 3.8
+_Z_UNDER_DESIGN = 2.7
+
+
+class Curve:
+    """The regression of an outcome with one linear predictor on `terms`, a row for each bin."""
+
+    def __init__(self, held_out: HeldOut, outcome: Outcome, terms: Array) -> None:
+        sample, self.bins, self.terms = held_out.sample, held_out.bins, terms
+        codes, weights, y = self.bins.codes, sample.weights_of(outcome), outcome.target()
+        every_row = np.ones((1, sample.n), bool)
+        [fit] = outcome.regress_on_bins(Tabulated(terms), codes, every_row, weights)
+        p = fit.predict(np.arange(len(terms)))
+        w = np.ones(sample.n) if weights is None else weights
+        self.design = replace(sample.design, weights=weights)
+        self.mass, self.sums = np.bincount(codes, w), np.bincount(codes, w * y)
+        self.row_residuals, self.residuals = y - p[codes], self.sums - self.mass * p
+        spread = np.diag(outcome.information(np.eye(len(p)), p, np.ones(len(p))))
+        self.information = self.mass * spread
+        # The variance of each bin's total under the fit. A few rows' own residuals would run small.
+        dispersion = w @ self.row_residuals**2 / self.information.sum()
+        self.variances = dispersion * spread * np.bincount(codes, w**2)
+
+    def gains_from(self, flag: Array, direction: float, z: float) -> bool:
+        """Whether the test passes z both under the fit's variance, and under the design's."""
+        weighted = self.terms.T * self.information
+        beyond_fit = flag - self.terms @ np.linalg.lstsq(weighted @ self.terms, weighted @ flag)[0]
+        slope, error = (
+            direction * beyond_fit @ self.residuals,
+            (beyond_fit**2 @ self.variances) ** 0.5,
+        )
+        if np.abs(beyond_fit).max() < 1e-6 or slope <= z * error:
+            return False
+        rows = direction * beyond_fit[self.bins.codes] * self.row_residuals
+        mean = mean_of(rows, self.design)
+        return bool(mean.estimate[0] > z * mean.std_error[0])
+
+    def sharpest_jump(self) -> Array | None:
+        """The flag on a run of bins that adds most, if it adds more than chance would."""
+
+        def running(x: Array) -> Array:
+            return np.insert(np.cumsum(x, axis=0), 0, 0, axis=0)
+
+        def between(x: Array) -> Array:
+            """At [i, j], the sum over the bins from i up to j."""
+            return running(x) - running(x)[:, None]
+
+        root = np.sqrt(self.variances)[:, None]
+        explained = running(root * np.linalg.qr(root * self.terms)[0])
+        products = explained @ explained.T
+        squares = np.diag(products)
+        variances = between(self.variances) - (squares + squares[:, None] - 2 * products)
+        testable = (between(self.bins.rows) >= FEWEST_FLAGGED) & (
+            variances > 1e-9 * self.variances.sum()
+        )
+        z = between(self.residuals) / np.sqrt(np.where(testable, variances, np.inf))
+        excess = np.abs(z) - _Z_BAND
+        excess[0] += _Z_BAND - _Z_STEP
+        first, last = np.unravel_index(excess.argmax(), excess.shape)
+        flag = np.zeros(len(self.terms))
+        flag[first:last] = 1
+        is_jump = excess[first, last] > 0
+        sign = np.sign(z[first, last])
+        return flag if is_jump and self.gains_from(flag, sign, _Z_UNDER_DESIGN) else None
+
+
+def with_jumps(held_out: HeldOut, outcome: Outcome, terms: Array) -> Array:
+    """The terms, and a flag for each step or band of the outcome's that they cannot follow.
+
+    The flags are chosen on all the rows. That can only overstate the score's skill on the outcome.
+    """
+    for _ in range(_MOST_JUMPS if outcome.is_scalar else 0):
+        flag = Curve(held_out, outcome, terms).sharpest_jump()
+        if flag is None:
+            break
+        terms = np.column_stack([terms, flag])
+    return terms
