@@ -30,6 +30,15 @@ def test_a_line_that_suits_only_the_proxy_is_caught():
     assert 'calibration="spline"' in words(result)
 
 
+@pytest.mark.parametrize("options", [{"scale": "skill"}, {"cluster": "site", "weights": "weight"}])
+def test_a_leak_in_a_narrow_band_of_scores_is_caught(options):
+    data = rows(4_000, good=0.8)
+    chance = np.where(data["score"].between(0.2, 0.5), 0.98, 0.35)
+    data["bad"] = np.random.default_rng(1).random(len(data)) < chance
+    result = v.falsify(data, **QUESTION, **options)
+    assert is_denied(result, "calibration")
+
+
 def test_a_valid_skewed_score_is_told_of_the_spline():
     results = [of("skewed_valid", seed=seed) for seed in range(8)]
     advised = [result for result in results if not result.clean_pass]

@@ -71,7 +71,8 @@ def test_amounts_get_somers_d_and_no_monotone_change_moves_it():
         return v.falsify(data, score=score, **outcomes, **BY_RANKS)
 
     plain, moved = tested("score", "amount"), tested("steep", "dollars")
-    somers = [stats.somersd(data[y], data["score"]).statistic for y in ("noisier", "amount")]
+    # Without ties, Somers' D is Kendall's tau.
+    somers = [stats.kendalltau(data[y], data["score"]).statistic for y in ("noisier", "amount")]
     np.testing.assert_allclose(plain.outcomes["concordance"], (1 + np.array(somers)) / 2)
     assert plain.estimate == pytest.approx(np.diff(somers).item() / 2)
     assert moved.p_value == pytest.approx(plain.p_value, 1e-9)
@@ -108,15 +109,19 @@ def test_a_leak_counts_in_either_direction_and_both_terms_are_tested():
 def test_clusters_get_the_jackknife_of_the_weighted_auc():
     result = v.falsify(DATA, **QUESTION, **BY_RANKS, cluster="unequal", weights="weight")
 
-    def contrast(part):
-        aucs = [
-            roc_auc_score(part[y], part["score"], sample_weight=part["weight"])
-            for y in ("bad", "good")
-        ]
-        return np.diff(aucs).item()
+    def aucs(part):
+        weights = {"sample_weight": part["weight"]}
+        return np.array([roc_auc_score(part[y], part["score"], **weights) for y in ("bad", "good")])
 
-    left_out = np.array([contrast(DATA[DATA["unequal"] != g]) for g in range(13)])
-    expected = np.sqrt(12 / 13 * np.sum((left_out - contrast(DATA)) ** 2))
+    whole, left_out = aucs(DATA), np.array([aucs(DATA[DATA["unequal"] != g]) for g in range(13)])
+
+    def t_statistic(transform):
+        contrast = np.diff(transform(whole)).item()
+        return contrast / np.sqrt(12 / 13 * np.sum((np.diff(transform(left_out)) - contrast) ** 2))
+
+    plain, steadied = t_statistic(lambda c: c), t_statistic(lambda c: (1 - c) ** -0.5)
+    assert plain / 2 < steadied < plain
+    expected = np.diff(whole).item() / steadied
     assert result.contrasts["std_error"].item() == pytest.approx(expected)
 
 

@@ -88,6 +88,14 @@ clean passes was {confirmed["clean_pass_rate"].max():.1%}.
 - Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and
   `"rank"` do not hold α for a claim about expected loss, so their higher pass rates are not power.
 
+## Known gaps
+
+A clean pass comes somewhat more often than α in these cases, which are bold in the tables:
+
+- the concordance scale, where a few clusters hold most of the proxy's misordered pairs;
+- an amount whose mean rises steeply in the top percent of the scores;
+- `compare_scores`, where the impermissible outcome belongs to a few clusters.
+
 ## How to read the tables
 
 This page is written by `python -m tests.simulations`. [Each method's pass rates](method-rates.md),
@@ -134,7 +142,8 @@ These are the first 100 random populations whose lowest skill on a proxy is high
 first 100 that *hide nothing*: with unlimited rows, Platt's curve would find all but
 {cost.MOST_HIDDEN:g} of the skill on the impermissible outcome, and every proxy would have the
 higher AUC. In the others Platt's curve passes more often than the gap warrants, or there is a real
-leak in the ranking, so a check that holds α must deny more. Errors allow for the draw of populations.
+leak in the ranking, so a check that holds α must deny more. Errors allow for the draw of
+populations.
 
 {shares_kept(costs)}
 

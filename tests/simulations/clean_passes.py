@@ -47,7 +47,7 @@ def named_nulls():
 
 
 def rough_nulls():
-    return simulated([*rough.shapes(), *rough.noisy_concordances()])
+    return simulated([*rough.shapes(), rough.convex_amount(), *rough.noisy_concordances()])
 
 
 def named_valid():
@@ -220,6 +220,9 @@ def other_studies():
         ),
         "`compare_scores` of z + 1.2·noise, then z; (.05, 1.3), (.5, 1); 5,000 rows": noisier(
             outcomes=[(0.05, 1.3), (0.5, 1)], noise=1.2, noisy_first=True
+        ),
+        "`compare_scores` with no true gain; an impermissible outcome of 20 clusters; 900 rows": (
+            kept_shares(rough.gain_in_clusters)
         ),
         '`falsify_by` with `"bayes"`: any of 10 null strata, beside 10 valid ones; 20,000 rows': (
             kept_shares(studies.half_null_strata)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 
+import validity as v
 from tests.simulations.cost import strength
 from validity.studies.simulation.grid_population import (
     Clusters,
@@ -77,3 +78,29 @@ def noisy_concordances():
         population = GridPopulation(name, Z, (first, proxy), **design)
         scenario = of_population(name, population, 1_000, "concordance")
         yield replace(scenario, truth={"concordance": 0})
+
+
+def convex_amount():
+    """The amount is ¼·eᶻ plus standard normal noise. The proxy is linear in z, with the same R²."""
+    outcomes = {role: v.Continuous(role) for role in ("permissible", "impermissible")}
+    name = "an amount whose mean is exponential in the score"
+    options = {"scale": "skill", "loss": "brier"}
+    return v.Scenario(name, _convex, **outcomes, options=options, truth={"skill": 0}, n=1_000)
+
+
+def _convex(n, rng):
+    z, noise, other = rng.standard_normal((3, n))
+    slope = np.sqrt(np.e * (np.e - 1)) / 4
+    return {"score": z, "impermissible": np.exp(z) / 4 + noise, "permissible": slope * z + other}
+
+
+def gain_in_clusters(rng):
+    """The second score knows more of both outcomes, by the same skill. One belongs to a cluster."""
+    site, (own, noise, more) = np.arange(900) % 20, rng.standard_normal((3, 900))
+    shared = rng.standard_normal(20)[site]
+    data = {"site": site, "bad": shared > 0, "good": own > 0}
+    data["old"] = 0.3 * (shared + own) + np.sqrt(0.82) * noise
+    data["new"] = 0.5 * (shared + own) + np.sqrt(0.5) * (0.8 * noise + 0.6 * more)
+    question = {"scores": ["old", "new"], "permissible": "good", "impermissible": "bad"}
+    result = v.compare_scores(data, **question, scale="skill", cluster="site")
+    return {"passes": result.verdict == "DISCRIMINANT", "clean": result.clean_pass}
