@@ -1,5 +1,6 @@
 """Rows and fields that are not data are refused by name, with the option that settles them."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -97,6 +98,73 @@ def test_totals_and_notes_are_named_and_not_called_missing(tmp_path, suffix, foo
     path, count = grid(tmp_path, suffix, [HEADER, *ROWS, *footer]), sum(map(any, footer))
     assert_settled(path, f"--skip-footer {count},", skip_footer=count)
     assert len(v.read_table(path, skip_footer=0)) == len(ROWS) + count
+
+
+def sites():
+    rng = np.random.default_rng(0)
+    numbers = {"risk": rng.normal(size=60).round(3), "stay": rng.poisson(3, 60)}
+    return pd.DataFrame({"site": np.repeat(["H0", "H1", "H2", "H3"], [30, 1, 9, 20])} | numbers)
+
+
+def summary(label, table, statistic):
+    return [label, *table[["risk", "stay"]].agg(statistic).round(2).tolist()]
+
+
+@both_grids
+@pytest.mark.parametrize("note", [[], [[], ["Note: provisional"]]])
+@pytest.mark.parametrize(
+    "statistics",
+    [
+        {"Average": "mean", "N": "count"},
+        {"SD": "std"},
+        {"Min": "min", "Max": "max"},
+        {"count": "count", "Std. Dev.": "std", "SE": "sem", "50%": "median"},
+    ],
+)
+def test_the_suggested_footer_takes_every_statistic(tmp_path, suffix, note, statistics):
+    data = sites()
+    footer = [*(summary(label, data, f) for label, f in statistics.items()), *note]
+    path = grid(tmp_path, suffix, [list(data), *data.to_numpy().tolist(), *footer])
+    count = sum(map(any, footer))
+    for options in [{}, {"columns": ["stay"]}, *([{"skip_footer": 1}] if count > 1 else [])]:
+        with pytest.raises(v.InputError, match=f"{next(iter(statistics))}.*--skip-footer {count},"):
+            v.read_table(path, **options)
+    pd.testing.assert_frame_equal(v.read_table(path, skip_footer=count), data)
+
+
+@both_grids
+@pytest.mark.parametrize(
+    ("label", "statistic"), [("{} Total", "sum"), ("Subtotal", "sum"), ("{} Average", "mean")]
+)
+def test_subtotals_are_named_and_can_be_dropped(tmp_path, suffix, label, statistic):
+    data = sites()
+    rows = [list(data)]
+    for site, group in data.groupby("site"):
+        rows += [*group.to_numpy().tolist(), summary(label.format(site), group, statistic)]
+    path = grid(tmp_path, suffix, [*rows, summary("Grand Total", data, "sum")])
+    with pytest.raises(v.InputError, match=f"4 rows: '{label.format('H0')}.*drop --skip-footer 1,"):
+        v.read_table(path, columns=["risk"])
+    with pytest.raises(v.InputError, match="--summary-rows drop,"):
+        v.read_table(path, skip_footer=2)
+    pd.testing.assert_frame_equal(v.read_table(path, summary_rows="drop", skip_footer=1), data)
+    assert len(v.read_table(path, summary_rows="keep", skip_footer=0)) == 65
+
+
+@both_grids
+@pytest.mark.parametrize("label", ["N", "Mean", "Max", "Min", "SD", "H3 Total"])
+@pytest.mark.parametrize("row", [3, 59])
+def test_data_with_the_label_of_a_statistic_are_data(tmp_path, suffix, label, row):
+    data = sites().assign(ones=1, zeros=0, more=1).reset_index()
+    data.loc[row, "site"] = label
+    path = grid(tmp_path, suffix, [list(data), *data.to_numpy().tolist()])
+    pd.testing.assert_frame_equal(v.read_table(path), data)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_text_that_is_named_xls_is_offered_its_format(tmp_path, encoding):
+    path = tmp_path / "export.xls"
+    path.write_text(text_of([HEADER, *ROWS], "\t"), encoding=encoding)
+    assert_settled(path, "is text.*--file-format csv", file_format="csv", encoding=encoding)
 
 
 def test_a_last_row_with_a_gap_or_a_usual_label_is_data(tmp_path):

@@ -75,6 +75,7 @@ class Reading:
     row_names: Annotated[bool | None, _file("Whether rows start with an unnamed field.")] = None
     skip_rows: Annotated[int | None, _file("Rows to skip below the header.")] = None
     skip_footer: Annotated[int | None, _file("Rows to skip at the end.")] = None
+    summary_rows: Annotated[str | None, _file("drop or keep subtotals and the like.")] = None
     quote: Annotated[str | None, _file("The quotation mark, or 'none'.")] = None
     na_values: Annotated[
         list[str] | None, _file("A value that is missing. Repeat it.", "--na-value")

@@ -10,7 +10,7 @@ from validity.errors import InputError, one_of
 from validity.inputs import value_labels
 from validity.inputs.arrow import EXACT_FLOATS
 from validity.inputs.files import formats
-from validity.inputs.files.failures import explained
+from validity.inputs.files.failures import explained, unreadable
 from validity.inputs.files.formats import Format
 from validity.inputs.files.request import Request
 from validity.inputs.numerals import as_number
@@ -33,6 +33,7 @@ def read_table(
     row_names: bool | None = None,
     skip_rows: int | None = None,
     skip_footer: int | None = None,
+    summary_rows: str | None = None,
     quote: str | None = None,
     na_values: Sequence[str | float] | None = None,
     merged_cells: str | None = None,
@@ -60,6 +61,8 @@ def read_table(
         row_names: Whether each row starts with a field that the header does not name, as in R.
         skip_rows: The rows to skip below the header, or at the top if there is none.
         skip_footer: The rows to skip at the end, not counting empty ones.
+        summary_rows: Whether to `"drop"` or `"keep"` subtotals, and other rows that name a
+            statistic and hold that statistic of the rows above them.
         quote: The quotation mark, `'"'` or `"'"`, or `"none"` if such marks are plain text.
         na_values: More values that are missing in every column, such as -99 or "Refused".
         merged_cells: `"fill"` gives each the value that they show, and `"empty"` only the first.
@@ -87,6 +90,7 @@ def read_table(
         row_names=row_names,
         skip_rows=skip_rows,
         skip_footer=skip_footer,
+        summary_rows=summary_rows,
         merged_cells=merged_cells,
         number_labels=number_labels,
         raw_dates=raw_dates,
@@ -99,7 +103,7 @@ def read_table(
         raise InputError(f"The file {path.name!r} is empty.")
     expected = _format(path, file_format)
     if expected.read is None:
-        raise formats.mistaken(path, expected)
+        raise unreadable(path, expected)
     _check_options(path, expected, request)
     try:
         with no_warnings():

@@ -9,13 +9,15 @@ from functools import cache
 from itertools import islice
 from re import Match
 
+import numpy as np
 import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, listing
-from validity.inputs.files import cells, layout, text
+from validity.inputs.files import cells, footer, layout, text
 from validity.inputs.files.body import Body
-from validity.inputs.files.layout import TAIL_ROWS, Row
+from validity.inputs.files.footer import TAIL_ROWS
+from validity.inputs.files.layout import Row
 from validity.inputs.files.request import HEAD_ROWS, Request, check_rows
 from validity.inputs.files.text import Bytes
 from validity.inputs.files.uneven import dialect, evened
@@ -34,7 +36,8 @@ def read(data: Bytes, request: Request) -> pd.DataFrame:
     lines_above = [0, *ends][min(where.start, len(ends))]
     start = text.end_of(lines_above, data)
     end, tail = _end(data, start, separator, quote, request.skip_footer or 0)
-    layout.refuse_footer(where, tail, request)
+    if notes := footer.evident(where, tail, request):
+        end, tail = _end(data, start, separator, quote, len(notes))
     body = Body(data, start, end, separator, quote, len(where.names), where.chosen)
     if len(body.text) > limits.ROWS * body.width:
         check_rows(body.lines, "lines")
@@ -45,16 +48,20 @@ def read(data: Bytes, request: Request) -> pd.DataFrame:
         if not body.data:
             return pd.DataFrame()
         columns = body.columns()
+    every = replace(body, chosen=list(range(body.width)))
+    seen = [*head[where.start :], *tail]
+    if dropped := footer.rows_to_drop(every.columns, seen, notes, request):
+        kept = np.delete(np.arange(len(columns[0])), dropped)
+        columns = [column.take(kept) for column in columns]
 
     @cache
     def is_continental() -> bool:
         """Judged from every column, so that the choice of columns never changes a number."""
-        every = replace(body, chosen=list(range(body.width)))
         return separator == ";" or any(map(cells.has_decimal_commas, every.columns()))
 
     table = cells.frame(where, columns, request, lambda _: is_continental())
     if tail:
-        layout.refuse_sums(table, tail[-1], request)
+        footer.refuse_sums(table, tail[-1], request)
     return table
 
 

@@ -1,5 +1,7 @@
 """A reading library's error, as its cause and its remedy."""
 
+import codecs
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -31,11 +33,21 @@ def explained(error: Exception, path: Path, expected: Format) -> InputError:
     return InputError(f"{failure} {remedy}")
 
 
+def unreadable(path: Path, expected: Format) -> InputError:
+    """For a suffix that has no reader. Many programs export text or a web page as `.xls`."""
+    actual = None
+    if ".xls" in expected.suffixes:
+        with suppress(OSError):
+            actual = _other_format(path, expected)
+    return formats.mistaken(path, actual or expected)
+
+
 def _other_format(path: Path, expected: Format) -> Format | None:
     with path.open("rb") as file:
         start = file.read(formats.START_BYTES)
     actual = formats.format_of(start)
-    if actual is None and b"\0" not in start and start.count(b"\n") > 1:
+    is_text = b"\0" not in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if actual is None and is_text and start.count(b"\n") > 1:
         actual = formats.TEXT
     if actual is None or actual is expected:
         return None

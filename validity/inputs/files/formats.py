@@ -35,7 +35,8 @@ def _read_text(suffix: str, path: Path, request: Request) -> pd.DataFrame:
     raise mistaken(path, actual)
 
 
-_GRID = ("decimal", "thousands", "header_row", "no_header", "skip_rows", "skip_footer")
+_ROWS = ("header_row", "no_header", "skip_rows", "skip_footer", "summary_rows")
+_GRID = ("decimal", "thousands", *_ROWS)
 _TEXT = (*_GRID, "encoding", "separator", "quote", "row_names")
 _LABELLED = ("encoding", "number_labels", "raw_dates")
 _SAS = ("encoding", "raw_dates")

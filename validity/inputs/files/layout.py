@@ -1,4 +1,4 @@
-"""Where the table lies among the rows of a text file or a sheet, and the rows that are not data.
+"""Where the table starts among the rows of a text file or a sheet.
 
 A row is a list of its cells' text, with no spaces around them.
 """
@@ -7,22 +7,15 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
-import numpy as np
-import pandas as pd
-
 from validity.errors import InputError, listing
 from validity.inputs.files.request import HEAD_ROWS, Request
 from validity.inputs.numerals import numeral
 from validity.inputs.spelling import NO_VALUE, is_marker
-from validity.results.summary import counted
 
 Row = list[str]
 
-TAIL_ROWS = 10
 _MOST_BETWEEN = 5
 _COMPARED = 50  # The rows that show what a column holds.
-_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b.{0,20}")
-_STATISTIC = re.compile(r"(?i)(all|average|mean|median|count|overall):?")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -64,7 +57,7 @@ def locate(head: list[Row], request: Request) -> Layout:
                 f"{error} Only one column was found: --separator names what divides them, and "
                 "--header-row chooses another header."
             ) from None
-        if at > 0 or any(map(_is_number, names)):
+        if at > 0 or any(map(is_number, names)):
             raise InputError(
                 f"{error} The header was taken from row {at + 1}; --header-row chooses another."
             ) from None
@@ -88,7 +81,7 @@ def _header(head: list[Row], request: Request) -> int:
     at = full[0]
     for i in full[1:]:
         unnamed_first = not head[at][0] or bool(request.row_names)
-        if filled[i] <= filled[at] + unnamed_first or any(map(_is_number, head[i])):
+        if filled[i] <= filled[at] + unnamed_first or any(map(is_number, head[i])):
             break
         at = i
     return at
@@ -98,33 +91,33 @@ def _filled(rows: list[Row]) -> list[Row]:
     return [row for row in rows if any(row)][:_COMPARED]
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return numeral(cell) is not None
 
 
-def _has_value(cell: str) -> bool:
+def has_value(cell: str) -> bool:
     return cell not in NO_VALUE and not is_marker(cell)
 
 
-def _column(rows: list[Row], i: int) -> list[str]:
-    return [row[i] for row in rows if i < len(row) and _has_value(row[i])]
+def cells_of(rows: list[Row], i: int) -> list[str]:
+    return [row[i] for row in rows if i < len(row) and has_value(row[i])]
 
 
-def _holds_numbers(rows: list[Row], i: int) -> bool:
-    cells = _column(rows, i)
-    return bool(cells) and all(map(_is_number, cells))
+def holds_numbers(rows: list[Row], i: int) -> bool:
+    cells = cells_of(rows, i)
+    return bool(cells) and all(map(is_number, cells))
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:
     """Whether a row is like those below. Years, and pandas' 0, 1, 2, can be columns' names."""
-    cells = {i: cell for i, cell in enumerate(row) if _has_value(cell)}
-    if not cells or any(not _is_number(c) and _holds_numbers(below, i) for i, c in cells.items()):
+    cells = {i: cell for i, cell in enumerate(row) if has_value(cell)}
+    if not cells or any(not is_number(c) and holds_numbers(below, i) for i, c in cells.items()):
         return False
     others = [other for other in below if other != row] or below
-    repeated = sum(cell in _column(others, i) for i, cell in cells.items())
+    repeated = sum(cell in cells_of(others, i) for i, cell in cells.items())
     if repeated > len(cells) / 2:
         return True
-    numbers = [cell for cell in cells.values() if _is_number(cell)]
+    numbers = [cell for cell in cells.values() if is_number(cell)]
     counting = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
     return not (all(map(_YEAR.fullmatch, numbers)) or (counting and len(numbers) > 1))
 
@@ -147,15 +140,15 @@ def _refuse_rows_between(head: list[Row], at: int, request: Request) -> None:
     """Questions, units or codes below the header have words in the columns of numbers."""
     places = [i for i in range(at + 1, len(head)) if any(head[i])][:_COMPARED]
     rows = [head[i] for i in places]
-    count = len(list(takewhile(lambda row: not any(map(_is_number, row)), rows)))
+    count = len(list(takewhile(lambda row: not any(map(is_number, row)), rows)))
     between, data = rows[:count], rows[count:]
     if not 0 < count <= _MOST_BETWEEN or len(data) < 3:
         return
 
     def describes(row: Row) -> bool:
-        words = {i: c for i, c in enumerate(row) if _has_value(c) and c not in request.na_values}
-        return any(_holds_numbers(data, i) for i in words) and not any(
-            cell in _column(data, i) for i, cell in words.items()
+        words = {i: c for i, c in enumerate(row) if has_value(c) and c not in request.na_values}
+        return any(holds_numbers(data, i) for i in words) and not any(
+            cell in cells_of(data, i) for i, cell in words.items()
         )
 
     if described := [i for i, row in zip(places, between, strict=False) if describes(row)]:
@@ -165,45 +158,3 @@ def _refuse_rows_between(head: list[Row], at: int, request: Request) -> None:
             f"and the data with --skip-rows {described[-1] - at}, or keep them with --skip-rows 0. "
             "If the header is one of them, choose it with --header-row."
         )
-
-
-def refuse_footer(layout: Layout, tail: list[Row], request: Request) -> None:
-    """Refuse totals or notes at the end of `tail`, the last rows of data that are not empty."""
-    if request.skip_footer is not None:
-        return
-    above = [row for row in layout.sample if row not in tail] or layout.sample[: len(tail) // 2]
-
-    def is_footer(row: Row) -> bool:
-        (i, first), *others = [(i, cell) for i, cell in enumerate(row) if cell]
-        is_usual = first in _column(above, i) or _column(tail, i).count(first) > 1
-        if is_usual or first in request.na_values or len(layout.names) < 2:
-            return False
-        misplaced = _holds_numbers(above, i) and _has_value(first) and not _is_number(first)
-        has_gap = len(others) + 1 < min((sum(map(bool, other)) for other in above), default=0)
-        if _TOTAL.fullmatch(first) or _STATISTIC.fullmatch(first):
-            return misplaced or has_gap or first.casefold() in ("total", "totals", "grand total")
-        return not others and i == 0 and has_gap and (misplaced or ": " in first)
-
-    if footer := list(takewhile(is_footer, reversed(tail))):
-        raise _footer_error(
-            f"totals or notes ({listing(filter(None, footer[-1]), 4)})", len(footer)
-        )
-
-
-def refuse_sums(table: pd.DataFrame, last: Row, request: Request) -> None:
-    """Refuse a last row that has no label, but has a gap and the sum of a column."""
-    if request.skip_footer is not None or all(last) or len(table) < 6:
-        return
-    for name, column in table.select_dtypes("number").items():
-        values = column.to_numpy(np.float64, na_value=0)
-        above = values[:-1]
-        is_sum = np.isclose(values[-1], above.sum(), rtol=1e-4, atol=0)
-        if is_sum and np.count_nonzero(above) >= 5 and above.min() >= 0:
-            raise _footer_error(f"the total of {name!r}", 1)
-
-
-def _footer_error(what: str, rows: int) -> InputError:
-    return InputError(
-        f"The table ends in {counted(rows, 'row')} with {what}. Leave that out with "
-        f"--skip-footer {rows}, or keep it as data with --skip-footer 0."
-    )

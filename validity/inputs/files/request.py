@@ -12,6 +12,7 @@ from validity.inputs.table import positions
 HEAD_ROWS = 200
 _CHOICES = {
     "quote": ('"', "'", "none"),
+    "summary_rows": ("drop", "keep"),
     "merged_cells": ("fill", "empty"),
     "number_labels": ("labels", "codes"),
 }
@@ -35,6 +36,7 @@ class Request:
     row_names: bool | None
     skip_rows: int | None
     skip_footer: int | None
+    summary_rows: str | None
     merged_cells: str | None
     number_labels: str | None
     raw_dates: bool

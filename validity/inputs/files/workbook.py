@@ -12,8 +12,9 @@ import pandas as pd
 
 from validity import limits
 from validity.errors import InputError
-from validity.inputs.files import cells, layout
-from validity.inputs.files.layout import TAIL_ROWS, Layout, Row
+from validity.inputs.files import cells, footer, layout
+from validity.inputs.files.footer import TAIL_ROWS
+from validity.inputs.files.layout import Layout, Row
 from validity.inputs.files.request import HEAD_ROWS, Request
 
 _GROUPED = re.compile(r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")
@@ -24,8 +25,6 @@ _UNCALCULATED = re.compile(
 
 
 def read(path: Path, request: Request) -> pd.DataFrame:
-    import pyarrow as pa
-
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     limits.at_most(limits.FILE_BYTES, size, "bytes in the workbook, unpacked", "Save it as CSV.")
@@ -37,7 +36,15 @@ def read(path: Path, request: Request) -> pd.DataFrame:
     if not rows:
         return pd.DataFrame()
     tail = _texts([grid[i] for i in rows[-TAIL_ROWS:]], request)
-    layout.refuse_footer(where, tail, request)
+    notes = footer.evident(where, tail, request)
+    rows = rows[: len(rows) - len(notes)]
+
+    def every_column() -> list[Any]:
+        return _columns([[grid[i][place] for i in rows] for place in range(len(grid[0]))], request)
+
+    seen = [*_texts([grid[i] for i in rows[:HEAD_ROWS]], request), *tail]
+    dropped = set(footer.rows_to_drop(every_column, seen, notes, request))
+    rows = [row for i, row in enumerate(rows) if i not in dropped]
     _unmerge(grid, sheet.merged_cell_ranges or [], where, rows[-1], request.merged_cells)
     stored = [[grid[i][place] for i in rows] for place in where.chosen]
     _refuse_uncalculated(path, grid, where, rows[-1])
@@ -46,10 +53,15 @@ def read(path: Path, request: Request) -> pd.DataFrame:
         """A number's point is a decimal one, but in a cell typed as text it may mark thousands."""
         return any(isinstance(value, str) and _GROUPED.fullmatch(value) for value in stored[i])
 
-    columns = [pa.chunked_array([texts], pa.large_string()) for texts in _texts(stored, request)]
-    table = cells.frame(where, columns, request, may_group)
-    layout.refuse_sums(table, tail[-1], request)
+    table = cells.frame(where, _columns(stored, request), request, may_group)
+    footer.refuse_sums(table, tail[-1], request)
     return table
+
+
+def _columns(stored: list[list[Any]], request: Request) -> list[Any]:
+    import pyarrow as pa
+
+    return [pa.chunked_array([texts], pa.large_string()) for texts in _texts(stored, request)]
 
 
 def _sheet(path: Path, request: Request) -> Any:
