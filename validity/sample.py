@@ -13,6 +13,7 @@ from validity.arrays import Array, take
 from validity.design import Design
 from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
+from validity.inputs.non_response import non_response
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import Table, as_list, as_table, not_a_column, positions
 from validity.outcomes import read_binary, read_outcome
@@ -147,7 +148,7 @@ def read_sample(
     if weights is not None:
         weight_values = _weights(table[weights])
         gaps[weights] = np.isnan(weight_values)
-    cautions: list[Caution] = []
+    cautions = [caution for name in scores for caution in non_response(table[name])]
     if cluster is not None:
         clusters = (names := labels(table[cluster])).codes
         cautions += names.cautions(serious=False)

@@ -7,7 +7,7 @@ import pytest
 
 import validity as v
 from tests.inputs.support import doubts, holds
-from tests.support import rows
+from tests.support import QUESTION, rows
 from validity.inputs.columns import numbers
 from validity.inputs.rules import as_stored
 
@@ -79,6 +79,46 @@ def test_a_code_for_no_answer_is_not_quietly_the_other_class(labelled):
     assert doubts(labelled(*coding), "y == 1") == {"na_label": True}
     for named in (9, "N/A"):
         assert holds(labelled(*coding, na_values=named), "y == 1") == [0, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("codes", "labels", "rule"),
+    [
+        ([1, 2, 9], {1: "Yes", 2: "No", 9: "Refused"}, "y == Yes"),
+        ([1, 2, 9], {1: "Yes", 2: "No", 9: "Left the room"}, "y == 1"),
+        ([1, 2, 9], {1: "Low", 2: "High", 9: "Don’t know"}, "y > 1"),
+        ([1, 5, 99], {99: "Don't know"}, "y > 3"),
+        ([1, 5, 99], {99: "Chart lost"}, "y > median"),
+        ([1, 5, -1], {-1: "Chart lost"}, "y in 1"),
+    ],
+)
+def test_a_labelled_code_for_no_answer_is_named_in_a_rule(labelled, codes, labels, rule):
+    assert doubts(labelled(codes, labels), rule) == {"other_label": False}
+    settled = labelled(codes, labels, na_values=labels[codes[-1]])
+    assert not doubts(settled, rule) and holds(settled, rule)[-1] == -1
+
+
+@pytest.mark.parametrize(
+    ("labels", "rule"),
+    [
+        ({1: "Yes", 2: "No", 9: "Refused"}, "y == Refused"),
+        ({1: "Yes", 2: "No", 9: "Maybe"}, "y == Maybe"),
+        ({1: "North", 2: "South", 9: "West"}, "y == North"),
+        ({1: "Disagree", 2: "Agree"}, "y > 1"),
+    ],
+)
+def test_real_answers_and_named_codes_raise_no_doubt(labelled, labels, rule):
+    assert not doubts(labelled([1, 2, 9], labels), rule)
+
+
+@pytest.mark.parametrize("role", [{"score": "y"}, {"permissible": v.Continuous("y")}])
+def test_a_code_for_no_answer_is_named_in_a_score_or_an_amount(labelled, role):
+    data = rows(200)
+    amounts = data["amount"].round().mask(data.index < 7, 99)
+    table = labelled(amounts, {99: "Refused"}, data[["score", "good", "bad"]])
+    result = v.falsify(table, **QUESTION | role, scale="concordance")
+    [message] = [c.message for c in result.cautions if c.code == "other_label"]
+    assert "99 ('Refused') in 7 rows" in message and "--na-value 'Refused'" in message
 
 
 def test_an_spss_text_column_answers_to_its_labels(tmp_path):

@@ -22,6 +22,7 @@ from validity.inputs.columns import (
     numbers,
     positions_in_order,
 )
+from validity.inputs.non_response import non_response
 from validity.inputs.numerals import as_number
 from validity.inputs.spelling import NO_VALUE, folded, plain, truth
 from validity.inputs.table import Table, positions
@@ -68,7 +69,7 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
     if rule.operator in _ORDER:
         values, cut = _ordered(column, _unquoted(rule.operand))
         holds, missing = _ORDER[rule.operator](values, cut), np.isnan(values)
-        return np.where(missing, np.int8(MISSING), holds), cut, ()
+        return np.where(missing, np.int8(MISSING), holds), cut, non_response(column)
     wanted = _items(rule.operand) if rule.operator.endswith("in") else [_unquoted(rule.operand)]
     by_code = bool(label_of_code(column)) and any(as_number(x) is not None for x in wanted)
     classes = labels(column, keep_no_value=by_code)
@@ -80,6 +81,8 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
         codes = classes.codes
         named = [code for value in wanted for code in classes.find_all(value)]
         holds, doubts = np.isin(codes, named), classes.cautions(named)
+        # A label such as "NA" has a caution of its own.
+        doubts += non_response(column, {*NO_VALUE, *(classes.values[code] for code in named)})
     holds ^= rule.operator in ("!=", "not in")
     return np.where(codes == MISSING, np.int8(MISSING), holds), None, doubts
 
