@@ -13,7 +13,7 @@ from validity.audit.cells import tabulate
 from validity.audit.proportions import proportions
 from validity.audit.ranking import Estimate, Ranking
 from validity.audit.rates import HIGH, OUTCOME
-from validity.audit.weights import extreme_weights, weight_sums
+from validity.audit.weights import design_sentence, extreme_weights, weight_sums
 from validity.errors import proportion
 from validity.falsification.rule_counts import rule_counts, rule_sections
 from validity.inputs.table import distinct_list, not_a_column
@@ -42,7 +42,8 @@ class BaselineMetrics(Result):
     Its `table` has a row for each `score` and `outcome`: `n`, `base_rate`, and `auc`,
     `average_precision` and `mse`, each with `_lower` and `_upper`; `auc_std_error`; for each top
     fraction, columns such as `share_top_10`, `tnr_top_10` and `ppv_top_10`; and with a bar,
-    `bar_p_value` and `below_bar`. `mse` is undefined unless the score lies in [0, 1].
+    `bar_p_value` and `below_bar`. An AUC that could not be tested has an undefined `bar_p_value`,
+    and is not counted as `below_bar`. `mse` is undefined unless the score lies in [0, 1].
 
     Attributes:
         top: For each `score`, `outcome` and `top` fraction: the `cut`, the `share` of rows at or
@@ -80,30 +81,49 @@ class BaselineMetrics(Result):
             Section("Paired differences in AUC", self.differences, "The p-values are two-sided."),
         ]
         if (bar := settings["bar"]) is not None:
-            below = table.loc[table["below_bar"], keys].agg(" on ".join, axis=1)
-            headline += (
-                f" The AUC is significantly below {bar:g} for {joined(map(repr, below))}."
-                if len(below)
-                else f" No AUC is significantly below {bar:g}."
-            )
-            tests = shown(table, "bar_p_value", "below_bar")
-            sections.append(
-                Section(f"The bar of {bar:g}", tests.rename(columns={"bar_p_value": "p_value"}))
-            )
+            headline += self._below(bar, table[keys].agg(" on ".join, axis=1))
+            p = table["bar_p_value"]
+            tests = table[keys].assign(p_value=p, below_bar=table["below_bar"].where(p.notna()))
+            sections.append(Section(f"The bar of {bar:g}", tests, blank="not tested"))
         sections += rule_sections(self.rules)
         scores = joined(map(repr, settings["score"]))
         return Summary(
             "Baseline metrics",
             headline,
-            (f"Score: {scores}. Intervals are two-sided {confidence}.",),
+            (f"Score: {scores}. {design_sentence(settings)}Intervals are two-sided {confidence}.",),
             tuple(section for section in sections if len(section.table)),
-            f"We computed the AUC, average precision and mean squared error of {scores} against "
-            f"{joined(map(repr, settings['outcomes']))}, and its TNR and PPV in the top fractions. "
-            f"The AUC has DeLong's standard error, with a {confidence} interval on the logit "
-            "scale. The rates have Wilson intervals. "
-            f"We used validity {self.versions['validity']}.",
+            self._methods(),
             "These metrics describe a score. They are not a test of discriminance: use falsify.",
         )
+
+    def _below(self, bar: float, names: pd.Series) -> str:
+        below, untested = names[self.table["below_bar"]], names[self.table["bar_p_value"].isna()]
+        said = ""
+        if len(below):
+            said = f" The AUC is significantly below {bar:g} for {joined(map(repr, below))}."
+        elif len(untested) < len(names):
+            said = f" No {'tested ' if len(untested) else ''}AUC is significantly below {bar:g}."
+        if len(untested):
+            said += f" The bar of {bar:g} could not be tested for {joined(map(repr, untested))}."
+        return said
+
+    def _methods(self) -> str:
+        table, settings = self.table, self.settings
+        mse = ["mean squared error"] if table["mse"].notna().any() else []
+        text = (
+            f"We computed the {joined(['AUC', 'average precision', *mse])} of "
+            f"{joined(map(repr, settings['score']))} against "
+            f"{joined(map(repr, settings['outcomes']))}, and its TNR and PPV in the top fractions. "
+            + design_sentence(settings)
+        )
+        if table["auc_lower"].notna().any():
+            text += f"The AUC has DeLong's standard error, with a {level(self._alpha)} interval "
+            text += "on the logit scale. "
+        if len(bare := table.loc[table["auc_lower"].isna(), "outcome"].unique()):
+            text += f"No interval or test could be given for an AUC on {joined(map(repr, bare))}. "
+        if self.top[["tnr_lower", "ppv_lower"]].notna().any(axis=None):
+            text += "The rates have Wilson intervals. "
+        return f"{text}We used validity {self.versions['validity']}."
 
 
 @study

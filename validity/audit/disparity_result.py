@@ -7,6 +7,7 @@ import pandas as pd
 
 from validity.audit.distributions import GroupCalibration
 from validity.audit.rates import CONDITIONAL, Tradeoff
+from validity.audit.weights import design_sentence
 from validity.falsification.rule_counts import rule_sections
 from validity.results.base import Result
 from validity.results.summary import Section, Summary, joined, level, number, p_phrase
@@ -60,17 +61,13 @@ class DisparateImpact(Result):
             f"High risk is {settings['score']!r} {side} {settings['threshold']:.10g}. Outcome: "
             f"{settings['outcome']!r}. Groups: {settings['group']!r}, against {self.reference!r}."
         )
-        design = joined(
-            f"{role} in {settings[key]!r}"
-            for key, role in (("weights", "the weights"), ("cluster", "the clusters"))
-            if settings[key] is not None
-        )
+        design = design_sentence(settings)
         return Summary(
             "Disparate impact audit",
             self._headline(),
             (
                 setup,
-                (f"Estimates and tests allow for {design}. " if design else "")
+                design
                 + ("" if settings["weights"] is None else "Counts are of rows, unweighted. ")
                 + f"Intervals are two-sided {confidence}, and not corrected for their number.",
             ),
@@ -80,7 +77,7 @@ class DisparateImpact(Result):
             "the intervals of their differences and ratios were recovered from those of the rates. "
             "Test fairness was assessed by a likelihood ratio and the Mantel-Haenszel odds ratio; "
             f"{self.calibration.binning}. "
-            + (f"Estimates and tests allow for {design}. " if design else "")
+            + design
             + f"We used validity {self.versions['validity']}.",
             "Where base rates differ, an imperfect score cannot have equal PPV, FPR and FNR at "
             "once. Which gap matters depends on how the score is used.",

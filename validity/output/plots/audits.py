@@ -22,13 +22,13 @@ def _auc(result: BaselineMetrics, ax: Axes) -> None:
     marks.reference(ax.axvline, 0.5)
     if result.settings["bar"] is not None:
         marks.reference(ax.axvline, result.settings["bar"], dashed=False)
-    ax.set_xlabel(marks.interval_label("AUC", result))
+    ax.set_xlabel(marks.interval_label("AUC", result, result.table["auc_lower"]))
 
 
 def _error_rates(result: DisparateImpact, ax: Axes) -> None:
     table = result.table.assign(rate=result.table["rate"].map(_NAMES)).dropna(subset="rate")
     marks.dodged_forest(ax, table, "rate", "group")
-    ax.set(xlabel=marks.interval_label("Rate", result), xlim=(-0.02, 1.02))
+    ax.set(xlabel=marks.interval_label("Rate", result, table["lower"]), xlim=(-0.02, 1.02))
 
 
 def _calibration(result: DisparateImpact, ax: Axes) -> None:
@@ -53,8 +53,9 @@ def _thresholds(result: DisparateImpact, ax: Axes) -> None:
 def _by_stratum(rate: str) -> Plot[DisparateImpact]:
     def draw(result: DisparateImpact, ax: Axes) -> None:
         strata = cast("pd.DataFrame", result.strata)
-        marks.dodged_forest(ax, strata[strata["rate"] == rate], "stratum", "group")
-        ax.set(xlabel=marks.interval_label(_NAMES[rate], result), xlim=(-0.02, 1.02))
+        rows = strata[strata["rate"] == rate]
+        marks.dodged_forest(ax, rows, "stratum", "group")
+        ax.set(xlabel=marks.interval_label(_NAMES[rate], result, rows["lower"]), xlim=(-0.02, 1.02))
         ax.set_ylabel(marks.text(result.settings["by"], 30))
 
     caption = f"Each group's {_NAMES[rate]} within strata."

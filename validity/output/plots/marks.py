@@ -67,8 +67,12 @@ def reference(line: Callable[..., object], at: float, dashed: bool = True) -> No
     line(at, color=GREY, linewidth=0.8, linestyle="--" if dashed else ":", zorder=0)
 
 
-def interval_label(what: str, result: Result) -> str:
-    return f"{what}, with {level(result.settings['alpha'])} interval"
+def interval_label(what: str, result: Result, lower: pd.Series | None = None) -> str:
+    """`lower` has the intervals' lower ends, if some may be absent."""
+    label = f"{what}, with {level(result.settings['alpha'])} interval"
+    if lower is None or lower.notna().all():
+        return label
+    return f"{label} where there is one" if lower.notna().any() else what
 
 
 def verdicts(table: pd.DataFrame) -> np.ndarray:
