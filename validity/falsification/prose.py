@@ -1,12 +1,20 @@
 """The sentences that falsification results share: the verdict, and the methods paragraph."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from validity.falsification.options import Settings
 from validity.inference.method import Evidence
-from validity.results.summary import counted, joined, level, p_phrase, probability_text
+from validity.results.summary import (
+    PASS_IS_NOT_PROOF,
+    counted,
+    joined,
+    level,
+    p_phrase,
+    probability_text,
+)
 from validity.version import __version__
 
 PAPER = '"Falsifying Predictive Algorithms"'
@@ -23,6 +31,7 @@ AFTER_A_FAILURE = (
     "data. Do not tune the score until it passes. Any further test joins a new family, which needs "
     "a correction."
 )
+BASE_RATES = 'Base rates may be the cause, which scale="skill" would show.'
 _CALIBRATIONS = {
     "platt": "calibrated to each outcome by regression on the score (for a binary outcome, Platt "
     "scaling)",
@@ -78,12 +87,30 @@ def tally(table: pd.DataFrame, one: str, many: str) -> str:
     return of_all + cleanly + (" INDISCRIMINANT is inconclusive." if passes < len(table) else "")
 
 
+def evidence_against(table: pd.DataFrame, labels: Iterable[str], scale: str) -> list[str]:
+    """A line for those of a study's rows whose interval lies wholly below 0."""
+    worse = [label for label, upper in zip(labels, table["upper"], strict=True) if upper < 0]
+    if not worse:
+        return []
+    line = (
+        f"There is evidence against the score for {joined(worse)}: on the {scale} scale it "
+        "predicts the impermissible outcome significantly better than a proxy, before any "
+        "correction."
+    )
+    return [f"{line} {BASE_RATES}" if scale == "loss" else line]
+
+
+def closing(passes: bool) -> str:
+    return PASS_IS_NOT_PROOF if passes else f"{PASS_IS_NOT_PROOF} {AFTER_A_FAILURE}"
+
+
 def setup(settings: Settings) -> str:
     checks = ". For the other scales, " if settings["scale"] == "concordance" else ", "
     return (
         f"Method {settings['method']['name']}, {settings['scale']} scale{checks}"
         f"{settings['loss']['name']} loss, calibration {settings['calibration']['name']}, "
         f"{split_phrase(settings['split'])}, seed {settings['seed']}"
+        + ("" if settings["weights"] is None else f", weights {settings['weights']!r}")
         + (", jackknife variance" if settings["variance"] == "jackknife" else "")
         + (f", margin {settings['margin']:g}." if settings["margin"] else ".")
     )

@@ -14,7 +14,6 @@ from validity.falsification.rule_counts import rule_sections
 from validity.inference.method import Evidence
 from validity.results.base import PER_ROW, Result
 from validity.results.summary import (
-    PASS_IS_NOT_PROOF,
     Section,
     Summary,
     counted,
@@ -95,7 +94,7 @@ class FalsificationResult(Result):
             ),
             prose.methods_paragraph(self.settings, self.versions, self.evidence)
             + " The rows are taken to have played no part in training the score.",
-            PASS_IS_NOT_PROOF if passes else f"{PASS_IS_NOT_PROOF} {prose.AFTER_A_FAILURE}",
+            prose.closing(passes),
         )
 
     def _evidence_against(self) -> list[str]:

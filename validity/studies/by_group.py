@@ -33,6 +33,7 @@ from validity.results.study import study
 from validity.results.summary import (
     Section,
     Summary,
+    counted,
     drop_empty_columns,
     p_phrase,
     probability_text,
@@ -92,10 +93,18 @@ class StrataResult(Result):
             self.table.drop(columns=["clean_pass", "reason", "own_estimate"])
         )
         note = f"{prose.SMALLEST} Its interval is not corrected for the number of strata."
+        tested = self.table[self.table["reason"] == ""]
+        headline = prose.tally(tested, "stratum", "strata")
+        if untested := len(self.table) - len(tested):
+            headline = prose.tally(tested, "tested stratum", "tested strata")
+            headline += f" {counted(untested, 'stratum', 'strata')} could not be tested."
+            shown = shown.assign(verdict=shown["verdict"].where(self.table["reason"] == ""))
+        labels = (f"stratum {name}" for name in tested["stratum"])
         return Summary(
             f"Falsification test by {self.settings['by']}",
-            prose.tally(self.table, "stratum", "strata"),
+            headline,
             (
+                *prose.evidence_against(tested, labels, self.settings["scale"]),
                 prose.question(self.settings),
                 prose.setup(self.settings),
                 across,
@@ -105,6 +114,7 @@ class StrataResult(Result):
             (Section("Strata", shown, note), *detail_sections(details)),
             prose.methods_paragraph(self.settings, self.versions)
             + f" Each stratum of {self.settings['by']!r} was calibrated on its own. {across}",
+            prose.closing((tested["verdict"] == "DISCRIMINANT").all()),
         )
 
 

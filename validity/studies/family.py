@@ -53,10 +53,12 @@ class FamilyResult(Result):
     def summary(self) -> Summary:
         correction = CORRECTIONS[self.settings["correction"]]
         shown = self.table.drop(columns=["n", "lower", "upper", "clean_pass"])
+        labels = (f"{s!r} against {i!r}" for s, i in shown[["score", "impermissible"]].to_numpy())
         return Summary(
             "Family of falsification tests",
             prose.tally(self.table, "hypothesis", "hypotheses"),
             (
+                *prose.evidence_against(self.table, labels, self.settings["scale"]),
                 prose.question(self.settings),
                 prose.setup(self.settings),
                 f"Corrected by {correction}.",
@@ -64,6 +66,7 @@ class FamilyResult(Result):
             (Section("Hypotheses", drop_empty_columns(shown), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" The family of {len(shown)} was corrected by {correction}.",
+            prose.closing((shown["verdict"] == Verdict.DISCRIMINANT).all()),
         )
 
 

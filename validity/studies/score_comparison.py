@@ -28,7 +28,6 @@ from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import (
-    PASS_IS_NOT_PROOF,
     Section,
     Summary,
     drop_empty_columns,
@@ -71,6 +70,8 @@ class ScoreComparison(Result):
     def summary(self) -> Summary:
         first, second = self.settings["score"]
         claim = f"Inconclusive: {second!r} is not shown to be more discriminant than {first!r}"
+        if (self.table["upper"] < 0).all():
+            claim = f"{second!r} is significantly less discriminant than {first!r}. For a gain"
         if self.verdict == Verdict.DISCRIMINANT:
             doubt = "" if self.clean_pass else ", but a serious caution stands"
             claim = f"{second!r} is more discriminant than {first!r}{doubt}"
@@ -80,6 +81,7 @@ class ScoreComparison(Result):
             "Comparison of scores",
             f"{claim}: {prose.evidence_phrase(self.p_value, self.probability, self._alpha)}.",
             (
+                *self._evidence_against(),
                 prose.question(self.settings),
                 prose.setup(self.settings),
                 *remarks(self.evidence.details, self._alpha),
@@ -88,8 +90,19 @@ class ScoreComparison(Result):
             prose.methods_paragraph(self.settings, self.versions, self.evidence)
             + f" The test was of the contrasts of {second!r} less those of {first!r}, paired on "
             "the same rows and folds.",
-            f"The better of two scores may still not pass on its own. {PASS_IS_NOT_PROOF}",
+            "The better of two scores may still not pass on its own. "
+            + prose.closing(self.verdict == Verdict.DISCRIMINANT),
         )
+
+    def _evidence_against(self) -> list[str]:
+        worse = list(self.table.loc[self.table["upper"] < 0, "permissible"])
+        if not worse:
+            return []
+        first, second = self.settings["score"]
+        return [
+            f"There is evidence against {second!r}: on the {self.settings['scale']} scale it is "
+            f"significantly worse than {first!r} in the contrast for {prose.quoted(worse)}."
+        ]
 
 
 @study
