@@ -95,7 +95,8 @@ def test_a_code_for_no_answer_is_not_quietly_the_other_class(labelled):
 def test_a_labelled_code_for_no_answer_is_named_in_a_rule(labelled, codes, labels, rule):
     assert doubts(labelled(codes, labels), rule) == {"other_label": False}
     settled = labelled(codes, labels, na_values=labels[codes[-1]])
-    assert not doubts(settled, rule) and holds(settled, rule)[-1] == -1
+    assert not doubts(settled, rule)
+    assert holds(settled, rule)[-1] == -1
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,8 @@ def test_a_code_for_no_answer_is_named_in_a_score_or_an_amount(labelled, role):
     table = labelled(amounts, {99: "Refused"}, data[["score", "good", "bad"]])
     result = v.falsify(table, **QUESTION | role, scale="concordance")
     [message] = [c.message for c in result.cautions if c.code == "other_label"]
-    assert "99 ('Refused') in 7 rows" in message and "--na-value 'Refused'" in message
+    assert "99 ('Refused') in 7 rows" in message
+    assert "--na-value 'Refused'" in message
 
 
 def test_an_spss_text_column_answers_to_its_labels(tmp_path):

@@ -1,7 +1,12 @@
 """A printed result says what was found, and claims nothing that was not tested."""
 
+import pytest
+
 import validity as v
-from tests.support import rows, words
+from tests.support import QUESTION, codes, rows, words
+from validity.falsification.prose import AFTER_A_FAILURE
+from validity.results.caution import Caution, condensed, in_order
+from validity.studies.corrected_checks import said_once
 
 
 def test_a_withheld_test_of_the_bar_is_not_reported_as_passed():
@@ -12,7 +17,8 @@ def test_a_withheld_test_of_the_bar_is_not_reported_as_passed():
     assert summary.headline.endswith("for 'bad'. The bar of 0.6 could not be tested for 'bad'.")
     assert "bad not tested not tested" in words(result)
     assert "the weights in 'weight'" in summary.methods
-    assert "DeLong" not in summary.methods and "squared error" not in summary.methods
+    assert "DeLong" not in summary.methods
+    assert "squared error" not in summary.methods
     assert v.plot(result).axes[0].get_xlabel() == "AUC"
 
 
@@ -37,5 +43,39 @@ def test_the_header_counts_only_tested_strata_and_names_the_weights():
     data.loc[:2, "region"] = "tiny"
     result = v.falsify_by(data, by="region", **QUESTION, weights="weight")
     headline = result.summary().headline
-    assert "in 3 of 3 tested strata" in headline and "1 stratum could not be tested" in headline
-    assert "weights 'weight'" in words(result) and "INDISCRIMINANT" not in words(result)
+    assert "in 3 of 3 tested strata" in headline
+    assert "1 stratum could not be tested" in headline
+    assert "weights 'weight'" in words(result)
+    assert "INDISCRIMINANT" not in words(result)
+
+
+def test_an_audit_leads_with_its_serious_cautions():
+    data = rows(900).assign(site=lambda d: d["site"] % 12)
+    audit = {"score": "score", "outcome": "good", "group": "region", "threshold": 0}
+    result = v.disparate_impact(data, **audit, cluster="site")
+    assert list(codes(result)) == ["few_clusters", "binned_score"]
+    assert "Get more clusters" in result.cautions[0].message
+
+
+@pytest.mark.parametrize(("serious", "place"), [("no_signal", 0), ("base_rate", 1)])
+def test_an_outlier_goes_before_only_what_it_may_explain(serious, place):
+    outlier = Caution("outlier", "", serious=False)
+    assert in_order([Caution(serious, ""), outlier]).index(outlier) == place
+
+
+def test_like_cautions_are_said_once_and_those_on_a_pass_first():
+    def few(name, count):
+        return Caution("few_events", f"{name!r} has {count} rows.")
+
+    raised = {"a": [few("y1", 4)], "b": [few("y1", 12), few("y2", 3)], "c": [few("y1", 40)]}
+    assert [caution.message for caution in condensed(raised.items(), passing={"c"})] == [
+        "For c: 'y1' has 40 rows.",
+        "For a: 'y1' has 4 rows. Likewise, with other numbers, for b.",
+        "For b: 'y2' has 3 rows.",
+    ]
+
+
+def test_a_caution_on_a_pass_that_the_correction_removed_says_so():
+    raised = [[Caution("base_rate", "The loss scale passes.")], []]
+    [caution] = said_once("ab", raised, passes_alone=[True, True], passes=[False, True])
+    assert caution.message.startswith("For a (which passes only before correction): The loss")

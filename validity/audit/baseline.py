@@ -19,7 +19,7 @@ from validity.falsification.rule_counts import rule_counts, rule_sections
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result, to_jsonable
-from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, large_alpha
+from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, in_order, large_alpha
 from validity.results.study import study
 from validity.results.summary import (
     Section,
@@ -182,11 +182,13 @@ def baseline_metrics(
         top=pd.DataFrame(at_top),
         rules=rule_counts(sample),
         differences=_differences(aucs, alpha),
-        cautions=(
-            *_cautions(sample, table),
-            *few_clusters(sample.design),
-            *sample.all_cautions,
-            *large_alpha(alpha),
+        cautions=in_order(
+            [
+                *_cautions(sample, table),
+                *few_clusters(sample.design),
+                *sample.all_cautions,
+                *large_alpha(alpha),
+            ]
         ),
         settings=to_jsonable(settings | design),
     )

@@ -28,7 +28,7 @@ from validity.inputs.rules import as_stored
 from validity.inputs.table import Table, as_list, as_table, distinct_list, positions
 from validity.inputs.table_like import TableLike
 from validity.results.base import to_jsonable
-from validity.results.caution import Caution, few_clusters, large_alpha
+from validity.results.caution import Caution, few_clusters, in_order, large_alpha
 from validity.results.study import study
 from validity.results.summary import joined
 from validity.sample import Missing, Sample, read_sample
@@ -133,13 +133,15 @@ def disparate_impact(
         effect_sizes=effect_sizes(sample, base, distance),
         rules=rule_counts(sample),
         **({} if strata is None else _within(sample, strata, high, base, alpha)),
-        cautions=(
-            *_reversed(sample, high, high_risk, alpha),
-            *_extreme_weights(cells, names),
-            *_cautions(tidy, calibration.table),
-            *_few_clusters(sample),
-            *sample.all_cautions,
-            *large_alpha(alpha),
+        cautions=in_order(
+            [
+                *_reversed(sample, high, high_risk, alpha),
+                *_extreme_weights(cells, names),
+                *_cautions(tidy, calibration.table),
+                *_few_clusters(sample),
+                *sample.all_cautions,
+                *large_alpha(alpha),
+            ]
         ),
         settings=to_jsonable(settings | {"bins": bins, "alpha": alpha} | design),
     )

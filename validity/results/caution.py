@@ -1,6 +1,7 @@
 """Cautions: reasons to doubt a result, or facts to know before quoting it."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from validity.design import Design
@@ -16,6 +17,8 @@ _ORDER = (
         "similar_labels",
         "other_label",
         "rounded_labels",
+        "outlier",
+        "reversed",
         "observed_mismatch",
         "too_good",
         "convergence",
@@ -27,6 +30,9 @@ _ORDER = (
     # Another sound analysis would not pass.
     *("multiplicity", "pooling", "jackknife", "calibration", "ranking", "prior"),
 )
+_HIDE_A_SIGNAL = ("other_label", "outlier")
+# Between the quotes that this captures is a name, in which digits are no numbers.
+_NUMBER = re.compile(r"((?<!\w)'[^']*')|[-<=]* ?-?\d[\d.,]*(?:e-?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,17 @@ class Caution:
 
 
 def in_order(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
-    """The serious ones first, and among them the one to act on first."""
+    """The serious ones first, and among them the one to act on first.
+
+    A stray code may be why there is no signal, so it then goes before that.
+    """
+    cautions = list(cautions)
+    causes = _HIDE_A_SIGNAL if any(c.code == "no_signal" for c in cautions) else ()
 
     def place(caution: Caution) -> tuple[bool, int]:
         known = caution.code in _ORDER
-        return not caution.serious, _ORDER.index(caution.code) if known else len(_ORDER)
+        urgent = caution.serious or caution.code in causes
+        return not urgent, _ORDER.index(caution.code) if known else len(_ORDER)
 
     return tuple(sorted(cautions, key=place))
 
@@ -74,6 +86,34 @@ def gathered(labelled: Iterable[tuple[str, Iterable[Caution]]]) -> tuple[Caution
     )
 
 
+def condensed(
+    labelled: Iterable[tuple[str, Iterable[Caution]]], passing: Collection[str]
+) -> tuple[Caution, ...]:
+    """As `gathered`, but cautions that differ only in their numbers are also said once.
+
+    Among the serious ones, and among the rest, those that concern a pass come first.
+    """
+    each = [(label, tuple(cautions)) for label, cautions in labelled]
+    alike: dict[tuple[bool, Caution], dict[Caution, list[str]]] = {}
+    shared = set.intersection(*(set(cautions) for _, cautions in each))
+    for label, cautions in each:
+        for caution in cautions:
+            form = replace(caution, message=_NUMBER.sub(r"\1", caution.message))
+            of_a_pass = label in passing or (bool(passing) and caution in shared)
+            alike.setdefault((of_a_pass, form), {}).setdefault(caution, []).append(label)
+    said: dict[bool, list[Caution]] = {True: [], False: []}
+    for (of_a_pass, _), raised_by in alike.items():
+        (caution, labels), *others = raised_by.items()
+        lead = "" if caution in shared else f"For {'; '.join(labels)}: "
+        more = "; ".join(dict.fromkeys(label for _, labels in others for label in labels))
+        rest = f" Likewise, with other numbers, for {more}." if more else ""
+        said[of_a_pass].append(replace(caution, message=lead + caution.message + rest))
+    first, last = (in_order(said[of_a_pass]) for of_a_pass in (True, False))
+    urgent = max((i + 1 for i, caution in enumerate(first) if caution.serious), default=0)
+    later = max((i + 1 for i, caution in enumerate(last) if caution.serious), default=0)
+    return (*first[:urgent], *last[:later], *first[urgent:], *last[later:])
+
+
 def large_alpha(alpha: float) -> Iterator[Caution]:
     if alpha >= 0.5:
         yield Caution(
@@ -94,5 +134,6 @@ def few_clusters(design: Design, where: str = "") -> Iterator[Caution]:
         yield Caution(
             "few_clusters",
             f"There are {count} clusters{where}{unequal}. With under {FEWEST_CLUSTERS}, "
-            "cluster-robust standard errors run small, and resampling does not mend that.",
+            "cluster-robust standard errors run small, and resampling does not mend that. Get "
+            "more clusters, or take the intervals as too narrow and rely only on wide margins.",
         )

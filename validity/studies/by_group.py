@@ -28,7 +28,7 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import as_table
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
-from validity.results.caution import Caution, gathered, in_order
+from validity.results.caution import Caution, in_order
 from validity.results.study import study
 from validity.results.summary import (
     Section,
@@ -42,7 +42,7 @@ from validity.sample import Outcomes, Sample, ordered_outcomes
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences_on
 from validity.seeds import stream
-from validity.studies.corrected_checks import Member, corrected_cautions
+from validity.studies.corrected_checks import Member, corrected_cautions, said_once
 from validity.studies.corrections import adjusted
 
 _COLUMNS = [
@@ -182,7 +182,12 @@ def falsify_by(
         probability_new=None if evidence is None else evidence.details["probability_new"],
         evidence=evidence,
         cautions=(
-            *gathered((f"stratum {name}", raised) for name, raised in cautions.items()),
+            *said_once(
+                (f"stratum {name}" for name in cautions),
+                cautions.values(),
+                (judgements[name].passes for name in cautions),
+                (rows[name]["verdict"] == "DISCRIMINANT" for name in cautions),
+            ),
             *(
                 Caution("thin_stratum", f"Stratum {name} was not tested. {why}", serious=False)
                 for name, why in reasons.items()

@@ -4,13 +4,13 @@ Among ten passes on the loss scale that owe all to base rates, one would otherwi
 skill scale's check by chance, and look clean.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from validity.falsification.judgement import Judgement
-from validity.results.caution import Caution, in_order
+from validity.results.caution import Caution, condensed, in_order
 from validity.results.summary import p_phrase
 from validity.studies.corrections import adjusted
 
@@ -55,3 +55,18 @@ def corrected_cautions(
         )
         cautions[h] = in_order([Caution(members[h].code, message), *cautions[h]])
     return cautions
+
+
+def said_once(
+    labels: Iterable[str],
+    cautions: Iterable[Iterable[Caution]],
+    passes_alone: Iterable[bool],
+    passes: Iterable[bool],
+) -> tuple[Caution, ...]:
+    """The cautions of all the tests. They speak of each test alone, which a label may point out."""
+    labelled, passing = [], set()
+    for name, raised, alone, corrected in zip(labels, cautions, passes_alone, passes, strict=True):
+        lost = alone and not corrected
+        labelled.append((f"{name} (which passes only before correction)" if lost else name, raised))
+        passing |= {name} if corrected else set()
+    return condensed(labelled, passing)

@@ -24,13 +24,13 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import Table, as_list, as_table, distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
-from validity.results.caution import Caution, gathered
+from validity.results.caution import Caution
 from validity.results.study import study
 from validity.results.summary import Section, Summary, drop_empty_columns, p_phrase
 from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.held_out import HeldOut
 from validity.seeds import stream
-from validity.studies.corrected_checks import Member, corrected_cautions
+from validity.studies.corrected_checks import Member, corrected_cautions, said_once
 from validity.studies.corrections import CORRECTIONS, Correction, adjusted, romano_wolf
 
 
@@ -128,19 +128,16 @@ def falsify_family(
         else adjusted(table["p_value"].to_numpy(), correction, analysis.alpha)
     )
     passes = table["p_adjusted"] <= analysis.alpha
-    cautions = list(
-        zip(
-            labels,
-            corrected_cautions(members, list(passes), correction, analysis.alpha),
-            strict=True,
-        )
-    )
-    verdicts = [verdict_cells(p, raised) for p, (_, raised) in zip(passes, cautions, strict=True)]
+    cautions = corrected_cautions(members, list(passes), correction, analysis.alpha)
+    verdicts = [verdict_cells(p, raised) for p, raised in zip(passes, cautions, strict=True)]
     table = table.join(pd.DataFrame(verdicts))
     return FamilyResult(
         table=table,
         clean_pass=bool(table["clean_pass"].all()),
-        cautions=(*gathered(cautions), *_family_wise(correction, analysis.alpha)),
+        cautions=(
+            *said_once(labels, cautions, table["p_value"] <= analysis.alpha, passes),
+            *_family_wise(correction, analysis.alpha),
+        ),
         settings=analysis.described(
             scores, ["", *proxies], impermissible=list(map(str, tested)), correction=correction
         ),
