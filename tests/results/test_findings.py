@@ -79,3 +79,11 @@ def test_a_caution_on_a_pass_that_the_correction_removed_says_so():
     raised = [[Caution("base_rate", "The loss scale passes.")], []]
     [caution] = said_once("ab", raised, passes_alone=[True, True], passes=[False, True])
     assert caution.message.startswith("For a (which passes only before correction): The loss")
+
+
+@pytest.mark.parametrize("scale", ["skill", "concordance"])
+def test_a_pass_on_another_scale_than_was_asked_for_is_named_so(scale):
+    result = v.compare_methods(rows(), **QUESTION, methods=["published"], scale=scale)
+    assert result.summary().headline.startswith(
+        f"No method could run on the {scale} scale. On the loss scale, DISCRIMINANT in 1 of 1"
+    )

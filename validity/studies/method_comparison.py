@@ -64,15 +64,30 @@ class MethodComparison(Result):
             ]
         )
         shown = table.drop(columns=["split", "n", "lower", "upper", "clean_pass"])
+        weights = self.settings["weights"]
+        weighted = "" if weights is None else f" Weights: {weights!r}."
         return Summary(
             "Comparison of methods",
-            prose.tally(table, "test", "tests"),
-            (prose.question(self.settings),),
+            self._headline(),
+            (prose.question(self.settings) + weighted,),
             (Section("Methods", drop_empty_columns(shown), note),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" We compared the methods {joined(table['method'].unique())} at alpha = "
             f"{self._alpha:g}, as a check on one another.",
         )
+
+    def _headline(self) -> str:
+        """A scale that was asked for has a count of its own."""
+        asked = self.settings.get("margin_scale", "loss")
+        if asked == "loss":
+            return prose.tally(self.table, "test", "tests")
+        on, off = (self.table[(self.table["scale"] == asked) == side] for side in (True, False))
+        said = [] if len(on) else [f"No method could run on the {asked} scale."]
+        for rows in (rows for rows in (on, off) if len(rows)):
+            scales = rows["scale"].unique()
+            where = f"On the {joined(scales)} scale{'s' if len(scales) > 1 else ''}"
+            said.append(f"{where}, {prose.tally(rows, 'test', 'tests')}")
+        return " ".join(said)
 
 
 @study
@@ -96,8 +111,8 @@ def compare_methods(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         methods: Methods, or a mapping from labels to methods. `None` takes all, plug-ins included.
-        **options: The other arguments of `falsify`. `scale` says which scale `margin` is on,
-            and `"concordance"` adds that scale.
+        **options: The other arguments of `falsify`. `scale` removes no rows: it says which
+            scale `margin` is on and the headline leads with, and `"concordance"` adds that scale.
     """
     refuse_unknown_options(options, "method")
     reference = analysis_of(options)
