@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
 import validity as v
 from tests.simulations import reference, remedies
 from tests.support import QUESTION, codes, rows, words
+from validity.cli import app
 from validity.studies.simulation import truth
 from validity.studies.simulation.catalogue import resolve_scenario
 
@@ -171,3 +173,23 @@ def test_a_pilots_truth_is_the_same_when_taken_a_few_proxies_at_a_time(scale, mo
     in_parts = v.power(rows(), **options).truth
     monkeypatch.setattr(truth, "_PROXIES_AT_ONCE", 50)
     assert in_parts == pytest.approx(v.power(rows(), **options).truth)
+
+
+def test_a_random_scenario_says_what_its_truth_is():
+    result = v.simulate("random-17", ["t", "published"], n=200, replicates=1)
+    said = {caution.code: caution.message for caution in result.cautions}
+    assert "'published' cannot" in said["other_scale"]
+    assert "'random-17'" in said["true_curve"]
+    assert not v.simulate("twins", n=200, replicates=1).cautions
+
+
+def test_a_plan_and_a_command_take_a_printed_name_and_its_own_size(tmp_path):
+    scenario = v.Scenario.random(17, gap=0.05)
+    expected = v.simulate(scenario, n=None, replicates=2).table
+    assert expected["n"].tolist() == [scenario.n]
+    table = f'[[simulate]]\nscenarios = "{scenario}"\nn = "own"\nreplicates = 2'
+    (tmp_path / "plan.toml").write_text(f"format_version = 1\n{table}")
+    assert v.run_plan(tmp_path / "plan.toml")["simulate-1"].table.equals(expected)
+    flags = ["--n", "own", "--replicates", "2", "--save", str(tmp_path / "s.json")]
+    CliRunner().invoke(app, ["simulate", "--scenario", scenario.name, *flags])
+    assert v.load(tmp_path / "s.json").table.equals(expected)

@@ -22,6 +22,17 @@ from validity.errors import InputError
 from validity.plans.arguments import tuned_methods
 
 Sizes = Annotated[list[int] | None, Option("--n", help="The rows in a data set. Repeat it.")]
+SizesOrOwn = Annotated[
+    list[str] | None,
+    Option("--n", help="The rows in a data set, or own for the scenario's. Repeat it."),
+]
+
+
+def _size(text: str) -> int | str:
+    try:
+        return int(text)
+    except ValueError:
+        return text
 
 
 @command
@@ -33,11 +44,13 @@ def simulate(
     simulating: Simulating,
     output: Output,
     method: Methods = None,
-    n: Sizes = None,
+    n: SizesOrOwn = None,
 ) -> None:
     """Measure how often each method passes where the truth is known. --scale may be loss,skill."""
     check(output)
-    arguments = merged(scoring, design, simulating) | given(n=n)
+    arguments = merged(scoring, design, simulating)
+    if n:
+        arguments["n"] = [_size(text) for text in n]
     if "scale" in arguments:
         arguments["scale"] = [scale.strip() for scale in arguments["scale"].split(",")]
     methods = tuned_methods(method or ["t"], tuning.options())

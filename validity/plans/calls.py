@@ -19,6 +19,7 @@ from validity.results.study import Study
 from validity.studies.corrections import CORRECTIONS
 from validity.studies.multiverse import checked_grid
 from validity.studies.simulation.catalogue import resolve_scenario
+from validity.studies.simulation.error_rates import checked_size
 
 SHARED = ("alpha", "seed")
 
@@ -136,4 +137,4 @@ def _check_values(call: Call) -> None:
         values = arguments[key]
         labelled = key == "methods" and isinstance(values, Mapping)
         for value in values.values() if labelled else as_list(values):
-            _CHECKS[key](value)
+            (checked_size if key == "n" and "scenarios" in arguments else _CHECKS[key])(value)

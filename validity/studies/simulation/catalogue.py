@@ -19,6 +19,8 @@ from validity.studies.simulation.scenario import Scenario, of_curves
 
 Rows = dict[str, np.ndarray]
 
+_RANDOM = re.compile(r"random-(\d{1,9})(?:, ?gap[ =](\d*\.?\d+(?:e-\d+)?))?")
+
 _TWINS = [(0.5, 1.0)] * 2
 _CLUSTERED: dict[str, Any] = {"cluster_size": 20}
 _WEIGHTED: dict[str, Any] = {"keep_events": 0.25}
@@ -157,8 +159,8 @@ SCENARIOS = Registry(
 
 
 def resolve_scenario(choice: object) -> Scenario:
-    if isinstance(choice, str) and (numbered := re.fullmatch(r"random-(\d{1,9})", choice)):
-        return Scenario.random(int(numbered[1]))
+    if isinstance(choice, str) and (numbered := _RANDOM.fullmatch(choice)):
+        return Scenario.random(int(numbered[1]), gap=float(numbered[2] or 0))
     scenario = SCENARIOS.get(choice)
     if isinstance(choice, str) and callable(scenario):
         scenario = scenario()

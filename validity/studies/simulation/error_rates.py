@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 from pathlib import Path
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, Literal, Unpack
 
 import pandas as pd
 
 from validity import limits
-from validity.errors import InputError, checked_seed, one_of, whole_number
+from validity.errors import InputError, checked_seed, listing, one_of, whole_number
 from validity.falsification.analysis import analysis_of, refuse_unknown_options
 from validity.falsification.options import (
     SimulationOptions,
@@ -27,10 +27,13 @@ from validity.results.study import study
 from validity.results.summary import Section, Summary, counted, drop_empty_columns, joined
 from validity.scoring.scales import SCALES, Scale
 from validity.studies.simulation.catalogue import resolve_scenario
+from validity.studies.simulation.grid_population import GridPopulation
 from validity.studies.simulation.replicates import Cell, Experiment, run
 from validity.studies.simulation.scenario import Scenario
 from validity.studies.simulation.truth import Truths
 from validity.studies.workers import Workers
+
+Size = int | Literal["own"]
 
 _KEYS = ["scenario", "n", "method", "scale"]
 _MEASURES = [
@@ -107,7 +110,7 @@ def simulate(
     scenarios: str | Scenario | Sequence[str | Scenario],
     methods: MethodChoice | Sequence[MethodChoice] | Mapping[str, MethodChoice] = "t",
     *,
-    n: int | Sequence[int] | None = 2_000,
+    n: Size | Sequence[Size] | None = 2_000,
     replicates: int = 1_000,
     scale: Scale | Sequence[Scale] | None = None,
     seed: int = 0,
@@ -121,7 +124,7 @@ def simulate(
     Args:
         scenarios: Named scenarios, or `Scenario` objects.
         methods: Methods, or a mapping from labels to methods. They analyse the same data sets.
-        n: The rows in a data set: one size or several. `None` takes each scenario's own.
+        n: The rows in a data set: one size or several. `"own"` or `None` takes each scenario's own.
         replicates: The data sets for each scenario and size.
         scale: One scale or several. `None` takes the scenario's own, or else `"loss"`.
         seed: Fixes every number, whatever the workers.
@@ -135,7 +138,7 @@ def simulate(
     chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)
     resolved = {label: resolve_method(method) for label, method in chosen.items()}
     populations = distinct_list([resolve_scenario(s) for s in as_list(scenarios)], "scenarios")
-    sizes = None if n is None else _sizes(n)
+    sizes = None if n is None else [checked_size(x) for x in distinct_list(n, "n")]
     replicates = whole_number("replicates", replicates, 1, limits.REPLICATES)
     scales = (
         None
@@ -149,7 +152,8 @@ def simulate(
     for scenario in populations:
         cells = list(_cells(scenario, chosen, scales, given))
         runnable = tuple(cell for _, cell in cells if cell is not None)
-        for size in sizes or _sizes(scenario.n):
+        own = (checked_size(scenario.n) if x == "own" else x for x in sizes or ["own"])
+        for size in map(int, dict.fromkeys(own)):
             of_size = [{"scenario": scenario.name, "n": size} | row for row, _ in cells]
             rows += of_size
             if runnable:
@@ -172,7 +176,7 @@ def simulate(
         table=table,
         failures=failed,
         caution_rates=pd.DataFrame(raised, columns=[*_KEYS, "code", "share"]),
-        cautions=tuple(_cautions(table, failed)),
+        cautions=(*_cautions(table, failed), *_about_truths(table, populations, scales)),
         settings=to_jsonable(
             {
                 key: v if isinstance(v, int | float | None) else label_of(v)
@@ -191,8 +195,12 @@ def simulate(
     )
 
 
-def _sizes(n: object) -> list[int]:
-    return [whole_number("n", x, limits.FEWEST_ROWS, limits.ROWS) for x in distinct_list(n, "n")]
+def checked_size(n: object) -> Size:
+    if isinstance(n, str):
+        if n != "own":
+            raise InputError(f'n must be a whole number, or "own" for the scenario\'s, not {n!r}.')
+        return "own"
+    return whole_number("n", n, limits.FEWEST_ROWS, limits.ROWS)
 
 
 def _cells(
@@ -249,3 +257,28 @@ def _cautions(table: pd.DataFrame, failures: pd.DataFrame) -> Iterator[Caution]:
     for why, rows in table[table["reason"] != ""].groupby("reason", sort=False):
         where = joined(rows["scenario"].unique())
         yield Caution("not_run", f"Not run in {where}. {why}", serious=False)
+
+
+def _about_truths(
+    table: pd.DataFrame, scenarios: list[Scenario], scales: list[str] | None
+) -> Iterator[Caution]:
+    ran = table[table["reason"] == ""]
+    own = ran["scenario"].map({s.name: s.options.get("scale", "loss") for s in scenarios})
+    if scales is None and len(moved := ran[ran["scale"] != own]):
+        yield Caution(
+            "other_scale",
+            f"In {listing(moved['scenario'].unique())}, {listing(moved['method'].unique())} cannot "
+            "take the scenario's own scale, and ran on the loss scale. The truth and `null` are "
+            "that scale's: a null may be none there, and a gap may be a null. Compare pass rates "
+            "only within a scale.",
+            serious=False,
+        )
+    curved = [s.name for s in scenarios if isinstance(s.generate, GridPopulation)]
+    if len(rows := ran[ran["scenario"].isin(curved) & (ran["scale"] != "concordance")]):
+        yield Caution(
+            "true_curve",
+            f"In {listing(rows['scenario'].unique())}, the truth is the contrast under the true "
+            "curves, which a calibration such as Platt's need not reach at any size. Bias and "
+            "coverage include that shortfall, so they do not judge the method's intervals alone.",
+            serious=False,
+        )

@@ -34,7 +34,7 @@ class Scenario:
         truth: The true contrasts by scale, such as `{"loss": [0.0, 0.02]}`, or a function that
             gives them from the loss `f(y, p)` and the calibration's name. A scale that is not given
             is estimated from one very large draw.
-        n: The size that the scenario is meant for, which `simulate` takes with `n=None`.
+        n: The size that the scenario is meant for, which `simulate` takes with `n="own"`.
     """
 
     name: str
@@ -100,7 +100,8 @@ class Scenario:
         The number fixes the score's distribution and ties, each outcome's link, shape and base
         rate, their dependence, 1 to 5 proxies, any clusters and weights, and a size `n` from 200 to
         20,000. Skill is here all that the score knows of an outcome, whatever the curve. The name
-        `"random-17"` stands for `Scenario.random(17)`, and `print(scenario.generate)` describes it.
+        `"random-17"` stands for `Scenario.random(17)`, and `"random-17, gap 0.05"` adds a gap.
+        `print(scenario.generate)` describes it.
 
         Args:
             number: Which population, from 0.
