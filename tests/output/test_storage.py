@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -111,3 +112,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(v.InputError, match="No space left"):
         v.save(v.falsify(rows(60), **QUESTION), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_objects_among_the_settings_are_saved_as_their_descriptions(tmp_path):
+    result = v.falsify(rows(200), **QUESTION)
+    options = {"split": v.CrossFit(3), "permissible": [v.Continuous("cost")], "top": (1, 2)}
+    loaded = v.load(v.save(replace(result, settings=options), tmp_path / "r.json"))
+    assert loaded.settings == {
+        "split": {"name": "cross-fit", "folds": 3, "repeats": 1},
+        "permissible": ["continuous(cost)"],
+        "top": (1, 2),
+    }
+    with pytest.raises(v.InputError, match=r"type CrossFit\. A result's fields"):
+        v.save(replace(result, rows=options), tmp_path / "r.json")

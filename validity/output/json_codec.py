@@ -2,6 +2,8 @@
 
 import base64
 import math
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -11,7 +13,7 @@ import pandas as pd
 from validity.errors import InputError
 from validity.falsification.judgement import Verdict
 from validity.output.records import Records, descendants, records_in
-from validity.results.base import PER_ROW, Result
+from validity.results.base import PER_ROW, Result, describe
 from validity.results.study import STUDIES, VALUE_TAGS, full_name, study_named, study_names
 
 _NUMBERS = "biuf"
@@ -53,18 +55,35 @@ def _record(value: Any, rows: bool, known: Records, records: Records) -> dict[st
     name, tags = full_name(type(value)), {full_name(known[tag]): tag for tag in known}
     nearest = next((base for base in map(full_name, type(value).__mro__) if base in tags), None)
     if nearest is None:
-        raise InputError(
-            f"Cannot save the type {type(value).__name__}. A result's function must be marked with "
-            "@validity.study. Its fields, a method's details and the data's index may hold "
-            "numbers, text, lists, dicts, arrays and DataFrames."
+        why = (
+            "A result's function must be marked with @validity.study."
+            if isinstance(value, Result)
+            else "A result's fields, a method's details and the data's index may hold numbers, "
+            "text, lists, dicts, arrays and DataFrames."
         )
+        raise InputError(f"Cannot save the type {type(value).__name__}. {why}")
     kept = [field.name for field in fields(value) if rows or field.metadata != PER_ROW]
     declared = {*(field.name for field in fields(value)), *dir(type(value))}
     attributes = [key for key in getattr(value, "__dict__", ()) if key not in declared]
     tag = {"$": tags[nearest]}
     if nearest != name or attributes:
         tag["$class"] = name
-    return tag | {key: tagged(getattr(value, key), rows, records) for key in kept + attributes}
+    parts = {key: getattr(value, key) for key in kept + attributes}
+    if isinstance(value, Result):
+        parts["settings"] = _described(value.settings, records)
+    return tag | {key: tagged(part, rows, records) for key, part in parts.items()}
+
+
+def _described(setting: Any, records: Records) -> Any:
+    """A setting, with any object that cannot be saved, such as a split, as its description."""
+    with suppress(InputError):
+        tagged(setting, records=records)
+        return setting
+    if isinstance(setting, Mapping):
+        return {key: _described(item, records) for key, item in setting.items()}
+    if isinstance(setting, list | tuple):
+        return [_described(item, records) for item in setting]
+    return describe(setting) if type(setting).__str__ is object.__str__ else str(setting)
 
 
 def _array(values: np.ndarray) -> dict[str, Any]:
