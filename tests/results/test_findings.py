@@ -1,5 +1,6 @@
 """A printed result says what was found, and claims nothing that was not tested."""
 
+import pandas as pd
 import pytest
 
 import validity as v
@@ -87,3 +88,12 @@ def test_a_pass_on_another_scale_than_was_asked_for_is_named_so(scale):
     assert result.summary().headline.startswith(
         f"No method could run on the {scale} scale. On the loss scale, DISCRIMINANT in 1 of 1"
     )
+
+
+@pytest.mark.parametrize("outcome", ["grade", v.Categorical("grade"), "amount"])
+def test_an_outcome_with_an_order_is_offered_continuous(outcome):
+    data = rows(300).assign(grade=lambda d: pd.qcut(d["amount"], 3, ["low", "mid", "high"]))
+    column = getattr(outcome, "column", outcome)
+    with pytest.raises(v.InputError, match=rf"Continuous\('{column}'\)"):
+        v.falsify(data, **QUESTION | {"permissible": outcome}, scale="concordance")
+    v.falsify(data, **QUESTION | {"permissible": v.Continuous(column)}, scale="concordance")

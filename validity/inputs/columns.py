@@ -134,9 +134,19 @@ def binary(column: pd.Series) -> np.ndarray:
             return binary(coded(column))
         raise InputError(
             f"The column {column.name!r} is not binary: it takes {classes.listed()}. "
-            f"Code it as 0 and 1, or {_rule_to_suggest(classes)}."
+            f"Code it as 0 and 1, or {_rule_to_suggest(classes)}.{_as_an_amount(column, classes)}"
         )
     return np.array([*truths, MISSING], dtype=np.int8)[classes.codes]
+
+
+def _as_an_amount(column: pd.Series, classes: Labels) -> str:
+    has_order = is_read_by_position(column) or not any(isinstance(x, str) for x in classes.values)
+    if len(classes.values) < 3 or not has_order:
+        return ""
+    return (
+        f" A falsification test also takes it whole, as Continuous({classes.name!r}), or "
+        f"continuous({classes.name}) on the command line."
+    )
 
 
 def _rule_to_suggest(classes: Labels) -> str:

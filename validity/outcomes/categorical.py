@@ -77,7 +77,10 @@ class CategoricalOutcome(DiscreteOutcome):
     def suited_loss(self, loss: AnyLoss, scale: str) -> AnyLoss:
         if scale not in self.scales:
             raise InputError(
-                f"The classes of {self.name!r} have no order, so they have no concordance. Use "
+                f"The classes of {self.name!r} are taken to have no order, so they have no "
+                f"concordance. If they have one, give Continuous({self.column!r}), or "
+                f"continuous({self.column}) on the command line: it takes numbers or an ordered "
+                "categorical. Otherwise use "
                 f'scale="skill", or test one class by a rule such as "{self.column} == '
                 f'{self.classes[0]}".'
             )
