@@ -119,7 +119,7 @@ def test_objects_among_the_settings_are_saved_as_their_descriptions(tmp_path):
     options = {"split": v.CrossFit(3), "permissible": [v.Continuous("cost")], "top": (1, 2)}
     loaded = v.load(v.save(replace(result, settings=options), tmp_path / "r.json"))
     assert loaded.settings == {
-        "split": {"name": "cross-fit", "folds": 3, "repeats": 1},
+        "split": "3-fold cross-fit",
         "permissible": ["continuous(cost)"],
         "top": (1, 2),
     }

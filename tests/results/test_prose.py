@@ -61,7 +61,7 @@ def test_the_other_headlines_follow_their_verdicts():
         for scores in (["noisier", "score"], ["score", "noisier"])
     )
     assert "'score' is more discriminant than 'noisier'" in better
-    assert "Inconclusive: 'noisier' is not shown" in worse
+    assert "'noisier' is significantly less discriminant" in worse
     assert "no tipping point" in words(v.tipping_point(rows(good=0.4), **QUESTION))
     family = v.falsify_family(rows(other=2), **QUESTION | {"impermissible": ["bad", "other"]})
     assert "DISCRIMINANT in 1 of 2 hypotheses, cleanly in 1." in words(family)

@@ -176,10 +176,10 @@ def test_a_pilots_truth_is_the_same_when_taken_a_few_proxies_at_a_time(scale, mo
 
 
 def test_a_random_scenario_says_what_its_truth_is():
-    result = v.simulate("random-17", ["t", "published"], n=200, replicates=1)
+    result = v.simulate("random-1", ["t", "published"], n=200, replicates=1)
     said = {caution.code: caution.message for caution in result.cautions}
     assert "'published' cannot" in said["other_scale"]
-    assert "'random-17'" in said["true_curve"]
+    assert "'random-1'" in said["true_curve"]
     assert not v.simulate("twins", n=200, replicates=1).cautions
 
 

@@ -12,7 +12,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from validity.arrays import Array
 from validity.errors import InputError
@@ -35,7 +34,8 @@ _STATISTICS: dict[str, Statistics] = {
     r"s\.?e|sem|std\.? ?err(or)?|standard error|range|mode|iqr|q[13]|missing|(25|50|75)%": (),
 }
 _LABEL = rf"(?i)^((.+ )?({'|'.join(_STATISTICS)})( \(.*\))?|({_TOTAL}) .+)[.:]?$"
-_NUMBER = r"^[+-]?[\d.,]*\d([eE][+-]?\d+)?$"
+_MARKED = r"^[+-]?[\d.,]*\d([eE][+-]?\d+)?$"
+_POINTED = r"^[+-]?\d*\.?\d+([eE][+-]?\d{1,2})?$"
 _LAST_ROWS = 20
 _MOST_MISSES = 100
 _MOST_STACKED = 4  # Summaries of one group, one below the other.
@@ -74,15 +74,16 @@ class _Numbers:
     def __init__(self, columns: list[Any], marks: Marks) -> None:
         import pyarrow.compute as pc
 
+        def matching(cells: Any, pattern: str) -> Any:
+            return pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+
         self._texts = []
         for column in columns:
-            bare = pc.replace_substring_regex(column, r"[$€£%' ]", "")
-            digits = pc.if_else(pc.match_substring_regex(bare, _NUMBER), bare, None)
+            digits = matching(pc.replace_substring_regex(column, r"[$€£%' ]", ""), _MARKED)
             with suppress(InputError):
                 digits = with_points("", digits, marks)
-            self._texts.append(digits)
-        parsed = (pd.to_numeric(texts.to_pandas(), errors="coerce") for texts in self._texts)
-        self.values = np.column_stack([x.to_numpy(np.float64, na_value=np.nan) for x in parsed])
+            self._texts.append(matching(digits, _POINTED))
+        self.values = np.column_stack([texts.cast("double").to_numpy() for texts in self._texts])
 
     def agreement(self, row: int, above: Array, statistics: Statistics) -> tuple[bool, bool]:
         """Whether most of a row's numbers sum up those above, and whether that is beyond chance."""
