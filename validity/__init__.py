@@ -10,10 +10,12 @@ from validity.audit.disparity_result import DisparateImpact
 from validity.calibration.choices import Calibrator
 from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import InputError
+from validity.falsification.differences import differences
 from validity.falsification.judgement import Verdict
 from validity.falsification.result import FalsificationResult
 from validity.falsification.run import falsify
-from validity.inference.bayes.hierarchical import Bayes
+from validity.inference.bayes.method import Bayes
+from validity.inference.bayes.priors import Prior
 from validity.inference.bayes_bootstrap import BayesBootstrap
 from validity.inference.bootstrap import Bootstrap
 from validity.inference.method import Evidence, Method
@@ -74,6 +76,7 @@ __all__ = [
     "NegativeControl",
     "Plot",
     "PowerResult",
+    "Prior",
     "Published",
     "Rank",
     "Result",
@@ -91,6 +94,7 @@ __all__ = [
     "compare_methods",
     "compare_scores",
     "datasets",
+    "differences",
     "disparate_impact",
     "falsify",
     "falsify_by",

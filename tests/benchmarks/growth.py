@@ -12,7 +12,7 @@ from sklearn.model_selection import LeaveOneOut
 import validity as v
 from tests.benchmarks.jobs import best
 from tests.support import QUESTION, rows
-from validity.inference.bayes import backend
+from validity.inference.bayes import nuts
 
 
 def peak_megabytes(*jobs):
@@ -73,10 +73,10 @@ def leave_one_out():
 
 def sampler_runs():
     data = rows().assign(good=lambda d: d["good"].where(d.index % 4 > 0))
-    with patch.object(backend, "sample", wraps=backend.sample) as sample:
+    with patch.object(nuts, "sample_natively", wraps=nuts.sample_natively) as sample:
         v.selection_sensitivity(data, **QUESTION, outcome="good", method="bayes")
-    what = "runs of NUTS in `selection_sensitivity` / in `falsify`"
-    yield what, sample.call_count, 1 + len(v.Bayes().sensitivity), "runs", "≤ 10"
+    what = "runs of NUTS in `selection_sensitivity` / its search's steps and its table's rows"
+    yield what, sample.call_count, 24 + 10, "runs", "about 1"
 
 
 def growth():

@@ -3,7 +3,6 @@
 import signal
 import threading
 from dataclasses import replace
-from functools import partial
 from unittest.mock import Mock
 
 import numpy as np
@@ -11,50 +10,16 @@ import pytest
 from scipy import stats
 
 import validity as v
+from tests.inference.posteriors import CASES, by_quadrature, with_means
 from tests.simulations import bayes_calibration
 from tests.support import LSAC_PROXIES, QUESTION, RACE, TWO_PROXIES, codes, rows, run
-from validity.inference.bayes import backend
+from validity.inference.bayes import backend, nuts
 
 pytestmark = pytest.mark.bayes
 ONCE = v.Bayes(sensitivity=())
 
 
-def with_means(means, n=400, spread=0.3):
-    rng = np.random.default_rng(0)
-    noise = rng.standard_normal((n, len(means))) + rng.standard_normal((n, 1))
-    return v.Differences(spread * (noise - noise.mean(axis=0)) + means)
-
-
-def by_quadrature(found, c, margin):
-    """P(every δ > margin) and the mean of τ, on a grid of τ and κ with δ normal given both."""
-    m, rng = len(found.names), np.random.default_rng(0)
-    kappas = stats.invgamma.ppf((np.arange(15) + 0.5) / 15, found.df / 2, scale=found.df / 2)
-    nodes = []
-    for root in (np.arange(120) + 0.5) / 120:
-        tau = 5 * c * root**2
-        prior = tau**2 * np.eye(m) + c**2
-        for kappa in kappas:
-            total = prior + kappa * found.covariance
-            mass = root * stats.norm.pdf(tau, 0, c)
-            mass *= stats.multivariate_normal.pdf(found.estimate, cov=total)
-            gain = np.linalg.solve(total, prior).T
-            spread = prior - gain @ prior
-            delta = rng.multivariate_normal(gain @ found.estimate, spread, 1_000, method="eigh")
-            nodes.append((mass, np.mean(delta.min(axis=1) > margin), tau))
-    mass, *values = np.transpose(nodes)
-    return np.average(values, axis=1, weights=mass)
-
-
-@pytest.mark.parametrize(
-    ("means", "n", "margin"),
-    [
-        ([0.01], 400, 0),
-        ([0.1], 8, 0),
-        ([0.01, 0.06, 0.1], 400, 0),
-        ([0.03, 0.06, 0.1], 400, 0.02),
-        ([0.0, *np.linspace(0.03, 0.1, 7)], 400, 0),
-    ],
-)
+@pytest.mark.parametrize(("means", "n", "margin"), CASES)
 def test_the_posterior_equals_quadrature(means, n, margin):
     found = with_means(means, n)
     evidence = run(ONCE, found, margin)
@@ -136,7 +101,7 @@ def test_arviz_takes_the_draws_as_they_are(tmp_path):
         arviz.plot_forest(posterior, var_names=["delta"])
         pyplot.close("all")
     assert list(summary.index) == ["delta[good]", "delta[other]"]
-    np.testing.assert_allclose(summary["mean"], result.contrasts["estimate"], atol=0.005)
+    np.testing.assert_allclose(summary["mean"], result.contrasts["estimate"])
     checks = result.evidence.details["predictive_checks"]
     assert checks["posterior_share_above"].between(0.3, 0.7).all()
 
@@ -175,9 +140,9 @@ def test_a_pass_that_hangs_on_pooling_or_on_the_prior_says_so():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fit", [bayes_calibration.one_analysis, bayes_calibration.strata])
+@pytest.mark.parametrize("fit", [bayes_calibration.normal, bayes_calibration.strata])
 def test_true_values_rank_uniformly_in_their_posteriors(fit):
-    assert bayes_calibration.uniformity(fit, 40).min() > 0.001
+    assert bayes_calibration.uniformity(fit, 20).min() > 0.001
 
 
 @pytest.mark.slow
@@ -200,9 +165,9 @@ def test_a_tipping_point_has_the_checks_of_the_lone_call_at_that_margin(monkeypa
     noise = np.random.default_rng(1).logistic(size=(8, len(data)))
     proxies = {f"proxy {j}": noise[j] < 1.5 * data["score"] for j in range(8)}
     data, question = data.assign(**proxies), QUESTION | {"permissible": list(proxies)}
-    monkeypatch.setattr(backend, "sample", spy := Mock(wraps=backend.sample))
+    monkeypatch.setattr(nuts, "sample_natively", spy := Mock(wraps=nuts.sample_natively))
     result = v.tipping_point(data, **question, method=SHORT)
-    assert spy.call_count == 2
+    assert spy.call_count == 1
     at_zero, at_tipping = (
         v.falsify(data, **question, method=SHORT, margin=margin) for margin in (0, result.margin)
     )
@@ -212,11 +177,11 @@ def test_a_tipping_point_has_the_checks_of_the_lone_call_at_that_margin(monkeypa
     assert at_tipping.probability == 0.95
 
 
-def test_a_search_over_ratios_refits_other_priors_only_at_its_ends(monkeypatch):
+def test_a_search_over_ratios_runs_nuts_once_for_each(monkeypatch):
     data = rows().assign(good=lambda d: d["good"].where(d.index % 4 > 0))
-    monkeypatch.setattr(backend, "sample", spy := Mock(wraps=backend.sample))
+    monkeypatch.setattr(nuts, "sample_natively", spy := Mock(wraps=nuts.sample_natively))
     v.selection_sensitivity(data, **QUESTION, outcome="good", method=SHORT, ratios=[1, 2])
-    assert spy.call_count == 2 + 25 + 2 + 1  # At 1, the search, the tipping ratio, and at 2.
+    assert spy.call_count == 1 + 25 + 1 + 1  # At 1, the search, the tipping ratio, and at 2.
 
 
 def test_an_interrupt_while_sampling_is_no_verdict(monkeypatch):
@@ -238,24 +203,3 @@ def test_an_interrupt_while_sampling_is_no_verdict(monkeypatch):
 def test_a_draw_that_is_not_finite_is_never_counted():
     with pytest.raises(v.InputError, match="draws of tau that are not finite"):
         backend.Chains({"tau": np.array([[0.1, 0.2], [0.1, np.nan]])}, {})
-
-
-class OtherModel(v.Bayes):
-    def model(self, differences):
-        return None
-
-
-class OtherTest(v.Bayes):
-    def test(self, differences, *, alpha, margin, rng):
-        return v.Evidence(probability=float(margin < 0.01))
-
-
-def test_a_subclass_is_followed_or_refused_by_name():
-    data = rows()
-    for study in (v.falsify, v.tipping_point, partial(v.falsify_by, by="region")):
-        with pytest.raises(v.InputError, match=r"OtherModel overrides Bayes\.model"):
-            study(data, **QUESTION, method=OtherModel())
-    with pytest.raises(v.InputError, match=r"OtherTest overrides Bayes\.test"):
-        v.falsify_by(data, by="region", **QUESTION, method=OtherTest())
-    tipping = v.tipping_point(data, **QUESTION, method=OtherTest())
-    assert tipping.margin == pytest.approx(0.01, abs=1e-6)

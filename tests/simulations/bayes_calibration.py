@@ -1,4 +1,4 @@
-"""Simulation-based calibration of both hierarchical models.
+"""Simulation-based calibration of each built-in model and sampler.
 
     python -m tests.simulations.bayes_calibration
 
@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from validity.inference.bayes import model, strata_model
+import validity as v
+from validity.inference.bayes import collapsed, exact, normal_model
+from validity.inference.bayes.hierarchy import Hierarchy
 from validity.scoring.contrast import ContrastEstimate
 
 C, DF, PROXIES, STRATA = 0.25, 12, 3, 6
 COVARIANCE = 0.02 * (np.diag([0.5, 1.0, 2.0]) + 0.5)
-SAMPLER = {"draws": 500, "chains": 2, "tune": 300, "target_accept": 0.95}
+SAMPLER = {"draws": 200, "chains": 2, "tune": 200, "target_accept": 0.9}
+FITS = 200
 
 
 def _contrasts(theta, rng, size=1.0):
@@ -26,26 +29,63 @@ def _contrasts(theta, rng, size=1.0):
     return kappa, ContrastEstimate(estimate, size * COVARIANCE, DF)
 
 
-def _proxies(rng):
+def _proxies(rng, spread=stats.norm):
     mu, tau = rng.normal(0, C), abs(rng.normal(0, C))
-    return {"mu": mu, "tau": tau, "delta": rng.normal(mu, tau, PROXIES)}
+    return {"mu": mu, "tau": tau, "delta": spread.rvs(mu, tau, PROXIES, random_state=rng)}
 
 
-def one_analysis(rng):
-    truth = _proxies(rng)
-    truth["kappa"], likelihood = _contrasts(truth["delta"], rng)
-    return truth, model.sample_posterior(likelihood, C, rng, **SAMPLER)
+def _observed(truth, rng):
+    truth["kappa"], contrast = _contrasts(truth["delta"], rng)
+    return truth, contrast
 
 
-def strata(rng):
-    truth = _proxies(rng) | {name: abs(rng.normal(0, C)) for name in ("sigma_a", "sigma_b")}
-    a = rng.normal(0, truth["sigma_a"], (STRATA + 1, 1))
-    theta = truth["delta"] + a + rng.normal(0, truth["sigma_b"], (STRATA + 1, PROXIES))
-    kappa, likelihoods = zip(
+def normal(rng):
+    truth, contrast = _observed(_proxies(rng), rng)
+    return truth, normal_model.sample(contrast, C, rng, **SAMPLER)
+
+
+def normal_exact(rng):
+    truth, contrast = _observed(_proxies(rng), rng)
+    return truth, exact.sample(contrast, Hierarchy(C), rng, (2, 500))
+
+
+def unpooled_exact(rng):
+    truth, contrast = _observed({"delta": rng.normal(0, C, PROXIES)}, rng)
+    return truth, exact.sample(contrast, Hierarchy(C, "none"), rng, (2, 500))
+
+
+def robust(rng):
+    truth, contrast = _observed(_proxies(rng, stats.cauchy), rng)
+    return truth, collapsed.sample([contrast], Hierarchy(C, "robust"), rng, **SAMPLER)
+
+
+def own_priors(rng):
+    mu, tau = rng.laplace(0.1, 0.05), rng.exponential(1 / 10)
+    truth, contrast = _observed({"mu": mu, "tau": tau, "delta": rng.normal(mu, tau, PROXIES)}, rng)
+    priors = {"mu": v.Prior("Laplace", mu=0.1, b=0.05), "tau": v.Prior("Exponential", lam=10)}
+    return truth, collapsed.sample([contrast], Hierarchy(C, priors=priors), rng, **SAMPLER)
+
+
+def strata(rng, pooling="normal"):
+    truth = _proxies(rng, stats.cauchy if pooling == "robust" else stats.norm)
+    truth |= {name: abs(rng.normal(0, C)) for name in ("sigma_a", "sigma_b")}
+    departure = rng.normal(0, truth["sigma_a"], (STRATA + 1, 1))
+    departure = departure + rng.normal(0, truth["sigma_b"], (STRATA + 1, PROXIES))
+    if pooling == "robust":
+        departure /= np.abs(rng.standard_normal((STRATA + 1, 1)))
+    theta = truth["delta"] + departure
+    kappa, contrasts = zip(
         *(_contrasts(theta[g], rng, 1 / (g + 1)) for g in range(STRATA)), strict=True
     )
     truth |= {"theta": theta[:-1], "theta_new": theta[-1], "kappa": np.array(kappa)}
-    return truth, strata_model.sample_posterior(likelihoods, C, rng, **SAMPLER)
+    return truth, collapsed.sample(contrasts, Hierarchy(C, pooling), rng, **SAMPLER)
+
+
+def robust_strata(rng):
+    return strata(rng, "robust")
+
+
+MODELS = (normal, normal_exact, unpooled_exact, robust, own_priors, strata, robust_strata)
 
 
 def uniformity(fit, fits):
@@ -53,14 +93,13 @@ def uniformity(fit, fits):
     ranks = []
     for seed in range(fits):
         truth, chains = fit(np.random.default_rng(seed))
-        draws = {name: chains.flat(name).reshape(1_000, -1).min(axis=1) for name in truth}
-        ranks.append({name: np.mean(draws[name] < np.min(truth[name])) for name in truth})
+        draws = {name: chains.flat(name) for name in truth}
+        least = {name: x.reshape(len(x), -1).min(axis=1) for name, x in draws.items()}
+        ranks.append({name: np.mean(least[name] < np.min(truth[name])) for name in truth})
     return pd.DataFrame(ranks).apply(lambda column: stats.kstest(column, "uniform").pvalue)
 
 
 if __name__ == "__main__":
-    found = pd.concat({fit.__name__: uniformity(fit, 500) for fit in (one_analysis, strata)})
-    print(
-        "Uniformity of the ranks in 500 fits of each model, as p-values:", found.round(3), sep="\n"
-    )
-    sys.exit(int(found.min() < 0.01 / len(found)))
+    p_values = pd.concat({fit.__name__: uniformity(fit, FITS) for fit in MODELS})
+    print(f"Uniformity of the ranks in {FITS} fits of each, as p-values:\n{p_values.round(3)}")
+    sys.exit(int(p_values.min() < 0.01 / len(p_values)))

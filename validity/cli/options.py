@@ -1,5 +1,6 @@
 """The options that commands share, in groups. An option that is not given is `None`."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
@@ -53,6 +54,15 @@ def pairs(option: str, texts: Iterable[str], at_last: bool = False) -> dict[str,
             raise InputError(f"{option} names {key!r} twice. Give it once.")
         values[key] = value
     return values
+
+
+def _prior_from(text: str) -> dict[str, object]:
+    if not (call := re.fullmatch(r"(\w+)\s*\((.*)\)", text)):
+        raise InputError(
+            f'--prior takes a distribution such as "HalfNormal(sigma=.1)", not {text!r}.'
+        )
+    parameters = pairs(f"In --prior, {call[1]}", filter(str.strip, call[2].split(",")))
+    return {key: value_of(value) for key, value in parameters.items()} | {"name": call[1]}
 
 
 def _in(panel: str) -> Callable[..., object]:
@@ -144,17 +154,25 @@ class Tuning:
     draws: Annotated[int | None, _method("Posterior draws.")] = None
     chains: Annotated[int | None, _method("The sampler's chains.")] = None
     prior_scale: Annotated[float | None, _method("The scale of the priors.")] = None
+    pooling: Annotated[str | None, _method("normal (default), robust or none.")] = None
+    prior: Annotated[list[str] | None, _method('As in "tau=Exponential(lam=10)". Repeat it.')] = (
+        None
+    )
     method_option: Annotated[list[str] | None, _method("NAME=VALUE, as in null=exact.")] = None
 
     def options(self) -> dict[str, Any]:
         options = given(**asdict(self))
+        if priors := pairs("--prior", options.pop("prior", ())):
+            options["priors"] = {name: _prior_from(text) for name, text in priors.items()}
         named = pairs("--method-option", options.pop("method_option", ()))
         if both := options.keys() & named.keys():
             raise InputError(f"The method's {min(both)!r} is given twice. Give it once.")
         return options | {key: value_of(value) for key, value in named.items()}
 
 
-_METHODS = "t, published, wilcoxon, rank, bootstrap, bayes-bootstrap, bayes or a plug-in"
+_METHODS = (
+    "t, published, wilcoxon, rank, bootstrap, bayes-bootstrap, bayes, bayes-exact or a plug-in"
+)
 Methods = Annotated[list[str] | None, _method(f"{_METHODS}. Repeat it for several.")]
 
 

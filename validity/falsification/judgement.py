@@ -61,6 +61,11 @@ class Judgement:
         return is_clean(self.passes, self.raised)
 
     @property
+    def estimate(self) -> np.ndarray:
+        """The method's own, if it has one."""
+        return np.asarray(self.evidence.per_proxy.get("estimate", self.differences.estimate))
+
+    @property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         limits = self.evidence.per_proxy
         if "lower" in limits and "upper" in limits:
@@ -75,7 +80,7 @@ class Judgement:
             "clean_pass": self.clean_pass,
             "p_value": None if evidence.p_value is None else float(evidence.p_value),
             "probability": None if evidence.probability is None else float(evidence.probability),
-            "estimate": float(self.differences.estimate.min()),
+            "estimate": float(self.estimate.min()),
             "evidence": evidence,
             "cautions": self.cautions,
         }
@@ -85,19 +90,19 @@ class Judgement:
         lower, upper = self.interval
         return {
             "permissible": self.differences.names,
-            "estimate": self.differences.estimate,
-            "std_error": self.differences.std_error,
+            "estimate": self.estimate,
+            "std_error": self.evidence.per_proxy.get("std_error", self.differences.std_error),
             "lower": lower,
             "upper": upper,
         } | {name: self.evidence.per_proxy.get(name, np.nan) for name in ("p_value", "probability")}
 
     def row(self) -> dict[str, Any]:
         """This analysis as one row of a study's table, with its smallest contrast's interval."""
-        worst, (lower, upper) = self.differences.estimate.argmin(), self.interval
+        worst, (lower, upper) = self.estimate.argmin(), self.interval
         evidence = self.evidence
         return {
             "n": self.differences.n,
-            "estimate": float(self.differences.estimate[worst]),
+            "estimate": float(self.estimate[worst]),
             "lower": float(lower[worst]),
             "upper": float(upper[worst]),
             "p_value": np.nan if evidence.p_value is None else float(evidence.p_value),

@@ -24,7 +24,6 @@ class _Scoring(TypedDict, total=False):
     loss: LossChoice
     calibration: CalibrationChoice
     split: Split | None
-    alpha: float
     cluster: str | None
     weights: str | None
     observed: Observed | None
@@ -38,6 +37,7 @@ class _ScaleAndSeed(TypedDict, total=False):
 
 
 class SimulationOptions(_Scoring, total=False):
+    alpha: float
     margin: float
 
 
@@ -45,8 +45,12 @@ class OptionsButMethod(SimulationOptions, _ScaleAndSeed):
     pass
 
 
-class OptionsButMargin(_Scoring, _ScaleAndSeed, total=False):
+class DifferenceOptions(_Scoring, _ScaleAndSeed, total=False):
     method: MethodChoice
+
+
+class OptionsButMargin(DifferenceOptions, total=False):
+    alpha: float
 
 
 class Options(OptionsButMethod, OptionsButMargin):

@@ -35,7 +35,8 @@ class FalsificationResult(Result):
         clean_pass: Whether it is `"DISCRIMINANT"` with no serious caution.
         p_value: The one-sided p-value, or `None` for a Bayesian method.
         probability: The posterior probability of discriminance, or `None` for a frequentist method.
-        estimate: The smallest contrast. Positive favours discriminance.
+        estimate: The smallest contrast, or under a Bayesian model its posterior mean. Positive
+            favours discriminance.
         contrasts: By proxy: `estimate`, `std_error`, `lower`, `upper`, `p_value`, `probability`.
         outcomes: By outcome: `role`, `base_rate`, `loss`, `base_loss`, `skill`, the `cut` of a
             rule, and `effective_n`, which allows for weights and unseen rows. On the concordance

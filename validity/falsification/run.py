@@ -63,7 +63,7 @@ def falsify(
             a rule such as `"age < 25"`, a `Continuous` or a `Categorical`.
         impermissible: The one outcome that it should not predict.
         method: `"t"`, `"published"`, `"wilcoxon"`, `"rank"`, `"bootstrap"`, `"bayes-bootstrap"`,
-            `"bayes"`, a plug-in's name, or a method object with options.
+            `"bayes"`, `"bayes-exact"`, a plug-in's name, or a method object with options.
         scale: `"loss"` compares mean losses. `"skill"` compares the shares of each outcome's
             base-rate loss that the score removes. `"concordance"` compares how well it ranks them.
         loss: `"log"`, `"brier"` (or `"squared"`), a `LogLoss`, or a function `f(y, p)` of arrays

@@ -14,6 +14,19 @@ class Draws:
     dims: dict[str, tuple[str, ...]]
     coords: dict[str, tuple[str, ...]]
 
+    @classmethod
+    def from_arviz(cls, trace: Any) -> "Draws":
+        """From an InferenceData or a DataTree, as PyMC 5 and PyMC 6 return."""
+        draws = cls({}, {}, {})
+        for group in getattr(trace, "children", None) or trace.groups():
+            draws.groups[group] = {}
+            for name, values in trace[group].data_vars.items():
+                draws.groups[group][name] = values.to_numpy()
+                axes = tuple(axis for axis in values.dims if axis not in ("chain", "draw"))
+                draws.dims[name] = max(axes, draws.dims.get(name, ()), key=len)
+                draws.coords.update({axis: tuple(map(str, values[axis].values)) for axis in axes})
+        return draws
+
     def to_arviz(self) -> Any:
         from validity.inference.bayes.backend import to_arviz
 

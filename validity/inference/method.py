@@ -27,12 +27,13 @@ class Evidence:
         probability: The posterior probability of discriminance.
         description: What was done, as a phrase such as "a one-sided paired t-test".
         tests: What the verdict rests on: `"means"`, `"signed ranks"` or `"mean rank"`.
-        per_proxy: Any of `lower`, `upper`, `p_value` and `probability`, each an array with a value
-            for each proxy. Without `lower` and `upper`, a result shows t intervals.
+        per_proxy: Any of `estimate`, `std_error`, `lower`, `upper`, `p_value` and `probability`,
+            each an array with a value for each proxy. For any of the first four that it lacks, a
+            result shows the t-test's.
         interval: The kind of the intervals in `per_proxy`.
         details: The method's own numbers, arrays and DataFrames, by name.
         cautions: What the method itself has to warn of.
-        draws: Posterior draws as plain arrays, for a method that samples.
+        draws: For a method that samples, what `pymc.sample` returns. It is kept as plain arrays.
     """
 
     p_value: float | None = None
@@ -44,6 +45,10 @@ class Evidence:
     details: dict[str, Any] = field(default_factory=dict, repr=False)
     cautions: tuple[Caution, ...] = ()
     draws: Draws | None = field(default=None, metadata=DRAWS, repr=False)
+
+    def __post_init__(self) -> None:
+        if hasattr(self.draws, "posterior"):
+            object.__setattr__(self, "draws", Draws.from_arviz(self.draws))
 
     @property
     def posterior(self) -> Any:
@@ -87,6 +92,7 @@ def shortcut(method: Method, name: str) -> Callable[..., Any] | None:
     `at_margins(differences, *, alpha, rng)` does the work that no margin changes, and returns a
     function from a margin to its evidence. `without_checks()` returns a method with the same
     p-value or probability, which skips the work that only its cautions need.
+    `pool(strata, *, alpha, margin, rng)` gives the evidence for all the strata and for each.
     """
     for ancestor in type(method).__mro__:
         if name in vars(ancestor):

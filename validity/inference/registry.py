@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Literal
 
 from validity.errors import InputError
-from validity.inference.bayes.hierarchical import Bayes
+from validity.inference.bayes.method import Bayes, BayesExact
 from validity.inference.bayes_bootstrap import BayesBootstrap
 from validity.inference.bootstrap import Bootstrap
 from validity.inference.method import Evidence, Method
@@ -18,10 +18,12 @@ from validity.plugins import Registry
 from validity.results.base import label_of
 from validity.results.summary import joined
 
-MethodName = Literal["t", "published", "wilcoxon", "rank", "bootstrap", "bayes-bootstrap", "bayes"]
+MethodName = Literal[
+    "t", "published", "wilcoxon", "rank", "bootstrap", "bayes-bootstrap", "bayes", "bayes-exact"
+]
 MethodChoice = MethodName | str | Method
 
-_BUILT_IN = (Published, Wilcoxon, Rank, TTest, Bootstrap, BayesBootstrap, Bayes)
+_BUILT_IN = (Published, Wilcoxon, Rank, TTest, Bootstrap, BayesBootstrap, Bayes, BayesExact)
 METHODS = Registry("method", "validity.methods", {method.name: method for method in _BUILT_IN})
 
 _FEATURES = {

@@ -1,6 +1,6 @@
 """The contrasts without their rows: all that a test of means, or pooling, needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,11 @@ class ContrastEstimate:
         correlation = self.covariance / np.outer(std_error, std_error)
         np.fill_diagonal(correlation, 1)
         return correlation
+
+    def scaled(self, factor: float) -> "ContrastEstimate":
+        return replace(
+            self, estimate=factor * self.estimate, covariance=factor**2 * self.covariance
+        )
 
     def select(self, kept: Array) -> "ContrastEstimate":
         constant = np.broadcast_to(self.constant, self.estimate.shape)[kept]

@@ -100,6 +100,22 @@ class Differences:
         vars(differences).update(contrast=contrast, _deviations=deviations)
         return differences
 
+    def _part(self, kept: np.ndarray, factor: float, prior_scale: float | None) -> Self:
+        """Some of the columns, multiplied by `factor`."""
+        adjustment, extra = self.adjustment, self.extra_covariance
+        part = replace(
+            self,
+            values=factor * self.values[:, kept],
+            names=tuple(self.names[j] for j in kept),
+            clusters=None,
+            adjustment=None if adjustment is None else factor * adjustment[:, kept],
+            extra_covariance=None if extra is None else factor**2 * extra[np.ix_(kept, kept)],
+            prior_scale=prior_scale or self.prior_scale,
+        )
+        contrast = self.contrast.select(kept).scaled(factor)
+        vars(part).update(clusters=self.clusters, design=self.design, contrast=contrast)
+        return part
+
     def _with_extra(self, extra: np.ndarray | None) -> Self:
         differences = replace(self, clusters=None, extra_covariance=extra)
         vars(differences).update(clusters=self.clusters, design=self.design)

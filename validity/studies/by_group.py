@@ -19,10 +19,9 @@ from validity.falsification.options import (
 from validity.falsification.result import detail_sections, remarks
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
-from validity.inference.bayes.hierarchical import Bayes
 from validity.inference.bayes.likelihood import distinct_columns, proper_contrast
-from validity.inference.bayes.strata import pool
-from validity.inference.method import Evidence, versions_with
+from validity.inference.bayes.method import Bayes
+from validity.inference.method import Evidence, shortcut, versions_with
 from validity.inference.t import t_test
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import as_table
@@ -160,11 +159,7 @@ def falsify_by(
 
     members = dict(zip(map(str, strata.values), strata.members(), strict=True))
     scored, reasons = _score_each(sample, members, analysis)
-    evidence = None
-    if isinstance(analysis.method, Bayes):
-        evidence, judgements = _pooled(scored, analysis.method, analysis)
-    else:
-        judgements = {name: judge(held_out, analysis) for name, held_out in scored.items()}
+    evidence, judgements = _judged(scored, analysis)
     rows, cautions = _corrected(judgements, analysis)
     untested = verdict_cells(False, ())
     table = pd.DataFrame(
@@ -179,7 +174,7 @@ def falsify_by(
         table=table,
         clean_pass=bool(table["clean_pass"].all()),
         probability_all=independent if evidence is None else evidence.probability,
-        probability_new=None if evidence is None else evidence.details["probability_new"],
+        probability_new=None if evidence is None else evidence.details.get("probability_new"),
         evidence=evidence,
         cautions=(
             *said_once(
@@ -222,15 +217,19 @@ def _score_each(
     return scored, reasons
 
 
-def _pooled(
-    scored: dict[str, HeldOut], method: Bayes, analysis: Analysis
-) -> tuple[Evidence, dict[str, Judgement]]:
-    strata = {
-        name: differences_on(held_out, analysis.scale, analysis.variance)
-        for name, held_out in scored.items()
-    }
-    rng = stream(analysis.seed, "method")
-    overall, each = pool(method, strata, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
+def _judged(
+    scored: dict[str, HeldOut], analysis: Analysis
+) -> tuple[Evidence | None, dict[str, Judgement]]:
+    """With the evidence for all the strata at once, if the method pools them."""
+    pooled = None
+    if isinstance(analysis.method, Bayes) and (pool := shortcut(analysis.method, "pool")):
+        strata = {
+            name: differences_on(held_out, analysis.scale, analysis.variance)
+            for name, held_out in scored.items()
+        }
+        rng = stream(analysis.seed, "method")
+        pooled = pool(strata, alpha=analysis.alpha, margin=analysis.margin, rng=rng)
+    overall, each = pooled or (None, [None] * len(scored))
     pairs = zip(scored.items(), each, strict=True)
     return overall, {
         name: judge(held_out, analysis, evidence) for (name, held_out), evidence in pairs
@@ -266,17 +265,10 @@ def _corrected(
 
 def _rows(judgements: dict[str, Judgement], analysis: Analysis) -> dict[str, dict[str, Any]]:
     rows = {name: judgement.row() for name, judgement in judgements.items()}
-    if isinstance(analysis.method, Bayes):
-        for name, row in rows.items():
-            details, (lower, upper) = judgements[name].evidence.details, judgements[name].interval
-            worst = details["pooled"].argmin()
-            row |= {
-                "own_estimate": row["estimate"],
-                "unpooled_probability": details["unpooled_probability"],
-                "estimate": details["pooled"][worst],
-                "lower": lower[worst],
-                "upper": upper[worst],
-            }
+    for row, judgement in zip(rows.values(), judgements.values(), strict=True):
+        if "estimate" in judgement.evidence.per_proxy:
+            row["own_estimate"] = judgement.differences.estimate.min()
+            row["unpooled_probability"] = judgement.evidence.details.get("unpooled_probability")
     return rows
 
 

@@ -1,21 +1,18 @@
-"""PyMC, nutpie and ArviZ behind plain arrays, so that PyMC 5 and PyMC 6 both work."""
+"""The bayes extra, and ArviZ, behind plain arrays, so that PyMC 5 and PyMC 6 both work."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from validity.errors import InputError
-from validity.progress import progress
 from validity.quiet import no_warnings
 
 PACKAGES = ("pymc", "nutpie", "arviz")
 Arrays = dict[str, np.ndarray]
-
-_compiled: dict[Hashable, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +21,8 @@ class Chains:
 
     variables: Arrays
     statistics: Arrays
+    log_prior: Arrays = field(default_factory=dict)
+    log_likelihood: Arrays = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, values in self.variables.items():
@@ -42,7 +41,7 @@ def require(*packages: str) -> None:
     if lacking := [name for name in packages if find_spec(name) is None]:
         raise InputError(
             f"This needs the bayes extra, and {lacking[0]} is not installed. Run: pip install "
-            '"discriminant-validity[bayes]". The method "bayes-bootstrap" works without it.'
+            '"discriminant-validity[bayes]". "bayes-exact" and "bayes-bootstrap" need no extra.'
         )
 
 
@@ -54,49 +53,6 @@ def quietly(*packages: str) -> Iterator[None]:
         yield
 
 
-def sample(
-    key: Hashable, build: Callable[[Arrays], Any], data: Arrays, seed: int, **options: Any
-) -> Chains:
-    """Run NUTS. The model is compiled once for each `key`, and later fits only swap its data."""
-    with quietly(*PACKAGES):
-        if key not in _compiled:
-            with progress("Compiling the model"):
-                _compiled[key] = _compile(build, data)
-        import nutpie
-        from threadpoolctl import threadpool_limits
-
-        # The chains are threads already, and BLAS threads on tiny matrices would only crowd them.
-        with progress("Sampling"), threadpool_limits(1, user_api="blas"):
-            # A blocking call would swallow Ctrl-C, and return the unfinished chains.
-            sampler = nutpie.sample(
-                _compiled[key].with_data(**data),
-                seed=seed,
-                progress_bar=False,
-                save_warmup=False,
-                blocking=False,
-                **options,
-            )
-            try:
-                trace = sampler.wait()
-            except KeyboardInterrupt:
-                sampler.cancel()
-                raise
-    statistics = ("diverging", "energy", "step_size", "n_steps")
-    return Chains(
-        {name: values.to_numpy() for name, values in trace["posterior"].data_vars.items()},
-        {name: trace["sample_stats"][name].to_numpy() for name in statistics},
-    )
-
-
-def _compile(build: Callable[[Arrays], Any], data: Arrays) -> Any:
-    import nutpie
-    import pytensor
-
-    # Shapes and starting points are computed once, so compiling those functions would only wait.
-    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
-        return nutpie.compile_pymc_model(build(data), backend="numba")
-
-
 def r_hat_and_ess(draws: np.ndarray) -> tuple[float, float]:
     """The rank-normalised R-hat and the bulk effective sample size of a chain × draw array."""
     with quietly("arviz"):
@@ -105,11 +61,12 @@ def r_hat_and_ess(draws: np.ndarray) -> tuple[float, float]:
         return float(arviz.rhat(draws)), float(arviz.ess(draws))
 
 
-def share_error(hits: np.ndarray) -> float:
+def share_error(hits: np.ndarray, independent: bool) -> float:
     """The Monte Carlo error of the share of true values in a chain × draw array."""
     if hits.all() or not hits.any():
         return 0.0
-    return float(hits.std() / np.sqrt(r_hat_and_ess(hits.astype(np.float64))[1]))
+    size = hits.size if independent else r_hat_and_ess(hits.astype(np.float64))[1]
+    return float(hits.std() / np.sqrt(size))
 
 
 def to_arviz(
@@ -117,11 +74,21 @@ def to_arviz(
 ) -> Any:
     with quietly("arviz"):
         import arviz
+        import xarray
 
-        labels = {
-            "dims": {name: list(axes) for name, axes in dims.items()},
-            "coords": {axis: list(values) for axis, values in coords.items()},
-        }
+        def dataset(group: str, arrays: Arrays) -> Any:
+            leading = () if group.endswith("_data") else ("chain", "draw")
+            variables = {}
+            for name, values in arrays.items():
+                count = np.ndim(values) - len(leading)
+                axes = dims.get(name, ())[:count]
+                axes += tuple(f"{name}_dim_{k}" for k in range(len(axes), count))
+                variables[name] = ((*leading, *axes), values)
+            data = xarray.Dataset(variables)
+            labels = {axis: list(coords.get(axis, range(n))) for axis, n in data.sizes.items()}
+            return data.assign_coords(labels)
+
+        datasets = {group: dataset(group, arrays) for group, arrays in groups.items()}
         if arviz.__version__.startswith("0."):
-            return arviz.from_dict(**groups, **labels)
-        return arviz.from_dict(groups, **labels)
+            return arviz.InferenceData(**datasets)
+        return xarray.DataTree.from_dict(datasets)

@@ -22,8 +22,9 @@ def diagnostics(chains: Chains) -> dict[str, Any]:
         backend.r_hat_and_ess(scalar)
         for values in chains.variables.values()
         for scalar in np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0)
+        if np.ptp(scalar) > 0  # A model may record a constant.
     ]
-    r_hat, ess = np.transpose(each)
+    r_hat, ess = np.transpose(each or [(np.inf, 0)])
     divergences = int(chains.statistics["diverging"].sum())
     return {"r_hat": float(r_hat.max()), "ess": float(ess.min()), "divergences": divergences}
 
@@ -45,22 +46,22 @@ def pooling(probability: float, unpooled: float, alpha: float) -> Iterator[Cauti
         yield Caution(
             "pooling",
             f"The pass hangs on pooling: the probability is {probability_text(probability, alpha)} "
-            f"in the hierarchical model and {probability_text(unpooled, alpha)} without it. "
-            "Pooling pulls a weak contrast toward the strong ones.",
+            f"in this model, and {probability_text(unpooled, alpha)} for unpooled contrasts under "
+            "a flat prior. Pooling, or a prior, pulls a weak contrast toward stronger ones.",
         )
 
 
-def sensitivity_table(probabilities: dict[float, float]) -> pd.DataFrame:
-    return pd.DataFrame(sorted(probabilities.items()), columns=["prior_scale", "probability"])
-
-
 def prior(probability: float, sensitivity: pd.DataFrame, alpha: float) -> Iterator[Caution]:
-    scale, lowest = sensitivity.loc[sensitivity["probability"].idxmin()]
-    if probability >= 1 - alpha > lowest:
+    worst = sensitivity.loc[sensitivity["probability"].idxmin()]
+    if probability >= 1 - alpha > worst["probability"]:
+        change = f"every prior stretched by a factor of {worst['factor']:g}"
+        if "prior_scale" in worst:
+            change = f"prior_scale = {worst['prior_scale']:.3g}"
         yield Caution(
             "prior",
-            f"The pass hangs on the prior: with prior_scale = {scale:.3g} the probability falls "
-            f"from {probability_text(probability, alpha)} to {probability_text(lowest, alpha)}.",
+            f"The pass hangs on the prior: with {change} the probability falls from "
+            f"{probability_text(probability, alpha)} to "
+            f"{probability_text(worst['probability'], alpha)}.",
         )
 
 

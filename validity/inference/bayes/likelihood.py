@@ -1,6 +1,7 @@
 """The likelihood of the hierarchical models: d̄ ~ Normal(δ, κ·V), κ ~ InverseGamma(ν/2, ν/2)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,35 @@ from validity.arrays import Array
 from validity.errors import InputError, listing
 from validity.scoring.contrast import ContrastEstimate
 from validity.scoring.differences import ZERO, Differences
+
+
+def observe(
+    delta: Any, contrasts: ContrastEstimate | list[ContrastEstimate], **options: Any
+) -> Any:
+    """Add κ and the observed contrasts, of one analysis or of each stratum, to the PyMC model."""
+    import pymc as pm
+
+    def stacked(part: str) -> Array:
+        if isinstance(contrasts, list):
+            return np.array([getattr(contrast, part) for contrast in contrasts], dtype=float)
+        return np.array(getattr(contrasts, part), dtype=float)
+
+    half = stacked("df") / 2
+    root = pm.math.sqrt(pm.InverseGamma("kappa", half, half))[..., None, None]
+    lower = root * np.linalg.cholesky(stacked("covariance"))
+    return pm.MvNormal("contrast", delta, chol=lower, observed=stacked("estimate"), **options)
+
+
+def log_likelihood(contrast: ContrastEstimate, delta: Array, kappa: Array) -> Array:
+    """A term for each proxy, which sum to the whole: those of R^−½·(d̄ − δ) / std_error.
+
+    R is the correlation. Its symmetric root gives the independent errors that lie nearest to the
+    proxies' own.
+    """
+    variances, axes = np.linalg.eigh(contrast.correlation)
+    errors = (contrast.estimate - delta) / contrast.std_error @ (axes / np.sqrt(variances)) @ axes.T
+    log_variance = np.log(kappa[..., None] * contrast.std_error**2) + np.log(variances).mean()
+    return -(errors**2 / kappa[..., None] + log_variance + np.log(2 * np.pi)) / 2
 
 
 def rotated(contrast: ContrastEstimate, unit: float) -> dict[str, Array]:

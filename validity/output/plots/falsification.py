@@ -87,7 +87,8 @@ def _qq(result: FalsificationResult, ax: Axes) -> None:
 def _posterior(result: WithEvidence, ax: Axes) -> None:
     draws = cast(Draws, _evidence(result).draws)
     delta = draws.groups["posterior"]["delta"]
-    names = draws.coords["proxy"]
+    axes = draws.dims.get("delta", ())
+    names = draws.coords[axes[0]] if axes else ("delta",)
     for position, column in enumerate(delta.reshape(-1, len(names)).T):
         density, edges = np.histogram(column, 50, density=True)
         _outline(ax, density, edges, marks.style(position)["color"])
@@ -99,11 +100,13 @@ def _posterior(result: WithEvidence, ax: Axes) -> None:
 def _prior_sensitivity(result: WithEvidence, ax: Axes) -> None:
     details = _evidence(result).details
     table = details["prior_sensitivity"]
-    ax.plot(table["prior_scale"], table["probability"], **marks.style(0))
+    column = "prior_scale" if "prior_scale" in table else "factor"
+    label = "Prior scale" if column == "prior_scale" else "Factor that stretches the priors"
+    ax.plot(table[column], table["probability"], **marks.style(0))
     marks.reference(ax.axhline, 1 - result.settings["alpha"])
-    marks.reference(ax.axvline, details["prior_scale"], dashed=False)
-    ax.set(xscale="log", xlabel="Prior scale", ylabel="Probability", ylim=(-0.03, 1.03))
-    ax.set_xticks(table["prior_scale"], [f"{scale:.2g}" for scale in table["prior_scale"]])
+    marks.reference(ax.axvline, details.get("prior_scale", 1), dashed=False)
+    ax.set(xscale="log", xlabel=label, ylabel="Probability", ylim=(-0.03, 1.03))
+    ax.set_xticks(table[column], [f"{scale:.2g}" for scale in table[column]])
     ax.set_xticks([], minor=True)
 
 
@@ -117,7 +120,8 @@ def _has(detail: str) -> Callable[[WithEvidence], bool]:
 
 def _has_draws(result: WithEvidence) -> bool:
     draws = _evidence(result).draws
-    return draws is not None and "delta" in draws.groups.get("posterior", {})
+    delta = draws.groups.get("posterior", {}).get("delta") if isinstance(draws, Draws) else None
+    return delta is not None and delta.ndim <= 3
 
 
 BAYESIAN: dict[str, Plot[WithEvidence]] = {

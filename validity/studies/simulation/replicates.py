@@ -100,7 +100,7 @@ def _run_batch(experiments: Sequence[Experiment], batch: tuple[int, int, int]) -
 def _counts(judgement: Judgement | str, cell: Cell) -> Tally:
     if isinstance(judgement, str):
         return {f"failed {judgement}": 1}
-    error = float(judgement.differences.estimate[cell.proxy] - cell.truth)
+    error = float(judgement.estimate[cell.proxy] - cell.truth)
     lower, upper = (limit[cell.proxy] for limit in judgement.interval)
     return {
         "passes": int(judgement.passes),

@@ -1,0 +1,39 @@
+"""The differences that a method would be given, without any test of them."""
+
+from typing import Unpack
+
+from validity.falsification.analysis import analysis_of, refuse_unknown_options
+from validity.falsification.options import DifferenceOptions
+from validity.falsification.scorer import score_rows
+from validity.falsification.signatures import lists_options
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.table_like import TableLike
+from validity.sample import Outcomes, ordered_outcomes
+from validity.scoring.differences import Differences
+from validity.scoring.scales import differences_on
+
+
+@lists_options
+def differences(
+    data: TableLike,
+    *,
+    score: str,
+    permissible: Outcomes,
+    impermissible: OutcomeSpec,
+    **options: Unpack[DifferenceOptions],
+) -> Differences:
+    """The `Differences` that `falsify` hands to its method, for a model or a test of your own.
+
+    None of the checks is run. The method only sets the default split.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        **options: The other arguments of `falsify`, but for `alpha` and `margin`.
+    """
+    refuse_unknown_options(options, "alpha", "margin")
+    analysis = analysis_of(options)
+    held_out = score_rows(data, score, ordered_outcomes(permissible, impermissible), analysis)
+    return differences_on(held_out, analysis.scale, analysis.variance)

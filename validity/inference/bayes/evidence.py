@@ -1,0 +1,83 @@
+"""From draws to evidence, for every model: the probability, its diagnostics and its checks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity.arrays import Array
+from validity.inference.bayes import backend, checks
+from validity.inference.bayes.backend import Chains
+from validity.inference.method import Evidence
+from validity.inference.posterior import margin_probabilities, per_proxy
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """`contrasts` is chains × draws × strata × proxies, with one stratum for one analysis.
+
+    `smallest` has each stratum's least contrast, with the priors stretched by each factor.
+    `prior_scale` is `None` unless it alone sets the priors.
+    """
+
+    chains: Chains
+    contrasts: Array
+    smallest: dict[float, Array]
+    prior_scale: float | None
+    alpha: float
+
+    @cached_property
+    def diagnostics(self) -> dict[str, Any]:
+        """Independent draws need none."""
+        return checks.diagnostics(self.chains) if self.chains.statistics else {}
+
+    def of_stratum(self, g: int, margin: float, unpooled: float) -> Evidence:
+        delta = self.contrasts[:, :, g].reshape(-1, self.contrasts.shape[-1])
+        probability, sensitivity = self._probabilities([g], margin)
+        own = {"estimate": delta.mean(axis=0), "std_error": delta.std(axis=0)}
+        return Evidence(
+            probability=probability,
+            per_proxy=own | per_proxy(delta, self.alpha, margin),
+            interval="equal-tailed posterior",
+            details={"unpooled_probability": unpooled, **margin_probabilities(delta, margin)},
+            cautions=(
+                *(checks.convergence(self.diagnostics, len(delta)) if self.diagnostics else ()),
+                *checks.pooling(probability, unpooled, self.alpha),
+                *checks.prior(probability, sensitivity, self.alpha),
+            ),
+        )
+
+    def of_all(self, margin: float) -> tuple[float, dict[str, Any]]:
+        """The probability that every stratum passes, and the details of the whole fit."""
+        probability, sensitivity = self._probabilities(slice(None), margin)
+        passing = self.smallest[1].min(axis=-1) > margin
+        details = {} if self.prior_scale is None else {"prior_scale": self.prior_scale}
+        return probability, details | {
+            "monte_carlo_error": backend.share_error(passing, not self.diagnostics),
+            **self.diagnostics,
+            **self._hyperparameters,
+            "prior_sensitivity": sensitivity,
+        }
+
+    @cached_property
+    def _hyperparameters(self) -> dict[str, pd.DataFrame]:
+        scalars = [name for name, x in self.chains.variables.items() if x.ndim == 2]
+        names = [name for name in scalars if name != "kappa"]
+        return (
+            {"hyperparameters": checks.parameters(self.chains, names, self.alpha)} if names else {}
+        )
+
+    def _probabilities(
+        self, strata: slice | list[int], margin: float
+    ) -> tuple[float, pd.DataFrame]:
+        shares = {
+            factor: float(np.mean(self.smallest[factor][..., strata].min(axis=-1) > margin))
+            for factor in sorted(self.smallest)
+        }
+        factors = np.array([*shares], dtype=float)
+        widths = {"prior_scale": self.prior_scale * factors} if self.prior_scale else {}
+        return shares[1], pd.DataFrame(
+            widths | {"probability": [*shares.values()], "factor": factors}
+        )
