@@ -27,6 +27,7 @@ nav:
       - Simulation and power: scenarios.md
       - Plans: plans.md
       - Extensions: extensions.md
+      - A Bayesian model of your own: own-model.md
   - Case studies:
       - LSAC: case-studies/lsac.md
       - COMPAS: case-studies/compas.md
@@ -36,6 +37,7 @@ nav:
   - Reference:
       - Error rates: error-rates.md
       - Each method's pass rates: method-rates.md
+      - The cost of pooling: bayes-rates.md
       - Files and reports: formats.md
       - Limits: limits.md
       - Benchmarks: benchmarks.md

@@ -20,6 +20,7 @@ PAGES = {
 MARKS = {
     "bayes.md": [pytest.mark.bayes, pytest.mark.slow],
     "index.md": [pytest.mark.bayes, pytest.mark.slow],
+    "own-model.md": [pytest.mark.bayes, pytest.mark.slow],
     "scenarios.md": [pytest.mark.slow],
 }
 # Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.

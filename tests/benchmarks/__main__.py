@@ -5,9 +5,14 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
+import pyarrow
+from threadpoolctl import threadpool_limits
+
 from tests.benchmarks.growth import growth
 from tests.benchmarks.jobs import JOBS
 
+threadpool_limits(1)
+pyarrow.set_cpu_count(1)
 lines = ["| ratio | of | is | target |", "|---|---:|---:|---:|"]
 for job in [*JOBS, growth]:
     for what, first, second, unit, target in job():
@@ -23,12 +28,14 @@ page = f"""# Benchmarks
 This page is written by `python -m tests.benchmarks`, which needs Linux. It ran on {os.cpu_count()}
 cores ({processor}), with Python {platform.python_version()}, {libraries}.
 
-The two sides of a ratio take turns in one run, and each time is the least of its rounds.
+The two sides of a ratio take turns in one run, and each time is the least of its rounds. BLAS and
+Arrow are held to one thread.
 
 {table}
 
 The peers give only a p-value or the rates. Our side also computes both scales, the cautions and the
-plots' data, or the whole audit. A Bayesian fit includes its four refits under other priors. Most of
-its cold start is importing PyMC and compiling the model, which is done once in each process.
+plots' data, or the whole audit. A Bayesian fit includes its four refits under other priors. Its
+cold start is importing PyMC and compiling the model. PyTensor's cache on disk serves a later
+process, but nutpie compiles its own wrapper of the default model each time.
 """
 (Path(__file__).parents[2] / "docs/benchmarks.md").write_text(page, encoding="utf-8")

@@ -1,6 +1,7 @@
 """Each job yields rows of (what is compared, the first measure, the second, their unit, target)."""
 
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
 import validity as v
 from tests.benchmarks import peers
@@ -67,23 +67,31 @@ def algorithm_2():
 
 
 def bayes():
-    small, large = (v.falsify(four_outcomes(n), **FOUR).differences for n in (10**3, 10**6))
-    small, large = v.Differences(small), v.Differences(large)
+    small, large = (v.differences(four_outcomes(n), **FOUR) for n in (10**3, 10**6))
     first = seconds(lambda: run(v.Bayes(), small))
-    few, many = best(lambda: run(v.Bayes(), small), lambda: run(v.Bayes(), large))
+    alone = v.Bayes(sensitivity=())
+    few, many, by_nuts = best(
+        lambda: run(v.Bayes(), small),
+        lambda: run(v.Bayes(), large),
+        lambda: [run(alone, small) for _ in range(5)],
+    )
     yield "a Bayesian refit / the first fit in a process", few, first, "s", "≤ 0.1"
+    yield "a Bayesian fit with its checks / five fits by NUTS", few, by_nuts, "s", "≤ 0.33"
     yield "a Bayesian fit at 1e6 rows / at 1,000", many, few, "s", "≤ 1.5"
     with tempfile.TemporaryDirectory() as folder:
         v.datasets.compas().to_csv(path := Path(folder) / "compas.csv", index=False)
         asked = [f"--{name}={value}" for name, value in RACE.items()]
         command = [sys.executable, "-m", "validity", "falsify", path, *asked, "--method"]
-        cold = [partial(subprocess.check_output, [*command, m]) for m in ("bayes", "t")]
-        yield (
-            "the whole command with `bayes` / with `t`, on COMPAS",
-            *best(*cold, rounds=2),
-            "s",
-            "",
-        )
+        exact, t = (partial(subprocess.check_output, [*command, m]) for m in ("bayes-exact", "t"))
+        what = "the whole command with `bayes-exact` / with `t`, on COMPAS"
+        yield what, *best(exact, t, rounds=3), "s", "≤ 1.3"
+        for pooling in ("normal", "robust"):
+            cache = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={folder}/{pooling}"}
+            brief = ["bayes", "--pooling", pooling, "--draws=50", "--method-option=sensitivity=[]"]
+            start = partial(subprocess.check_output, [*command, *brief], env=cache)
+            cold, cached = seconds(start), seconds(start)
+            what = f"a brief `bayes` command, {pooling} pooling: its second run / its first"
+            yield what, cached, cold, "s", "≤ 0.5"
 
 
 def audit():
@@ -101,8 +109,9 @@ def audit():
 
 
 def studies():
-    with threadpool_limits(1):
-        found = best(lambda: peers.simulate_twins(200), lambda: v.simulate("twins", replicates=200))
+    found = best(
+        lambda: peers.simulate_twins(200), lambda: v.simulate("twins", replicates=200), rounds=2
+    )
     yield "a scikit-learn and SciPy loop / `simulate`, 200 data sets, one core", *found, "s", "≥ 5"
     data = rows(20_000)
     vary = {
@@ -117,7 +126,7 @@ def studies():
         lambda: v.multiverse(data, **TWO_PROXIES, vary=vary),
     )
     yield "24 lone calls / `multiverse`, 20,000 rows", *found, "s", "≥ 3"
-    jobs = [partial(v.simulate, "twins", replicates=4_000, n_jobs=n) for n in (1, 2)]
+    jobs = [partial(v.simulate, "twins", replicates=1_000, n_jobs=n) for n in (1, 2)]
     yield "`simulate` on 1 worker / on 2, once started", *best(*jobs, rounds=3), "s", "≥ 1.6"
 
 

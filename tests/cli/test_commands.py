@@ -171,6 +171,7 @@ def test_the_demo_shows_one_clean_pass_and_ends_with_all_seven_methods():
         "bootstrap",
         "bayes-bootstrap",
         "bayes",
+        "bayes-exact",
     } <= rows_of
 
 
