@@ -39,9 +39,9 @@ from typer.testing import CliRunner
 import validity as v
 from tests.support import QUESTION, rows
 from validity.cli import app
-from validity.inference.bayes import backend
+from validity.inference.bayes import nuts
 
-backend.PACKAGES = ("absent",)  # Compiling the hierarchical model would only slow this test.
+nuts.PACKAGES = ("absent",)  # Compiling the hierarchical model would only slow this test.
 own = {"loss": "spherical", "calibration": "halves"}
 result = v.falsify(rows(), **QUESTION, method="z", **own)
 assert result.verdict == "DISCRIMINANT" and "z-test" in result.evidence.description

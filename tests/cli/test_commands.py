@@ -157,7 +157,7 @@ def test_a_plan_from_init_runs_once_it_is_filled_in():
 
 
 @pytest.mark.bayes
-def test_the_demo_shows_one_clean_pass_and_ends_with_all_seven_methods():
+def test_the_demo_shows_one_clean_pass_and_ends_with_every_method():
     first, second, methods = validity("demo").stdout.split("\n\n# ")[:3]
     assert "DISCRIMINANT, but not a clean pass" in first
     assert "[base_rate, serious]" in first

@@ -32,17 +32,18 @@ This page is written by `python -m tests.simulations.pooling`.
 
 Data sets have 2,000 rows, and eight proxies. Every outcome has a base rate of .5, and the
 impermissible one has a slope of 1 on a normal score. For the false passes, one proxy has that slope
-too, and seven have 1.3. For the power, all eight have 1.2. A cell is a share ± its Monte Carlo error,
-and **bold** marks an error rate over three such errors above α = .05. The last row is the t-test.
+too, and seven have 1.3. For the power, all eight have 1.2. A cell is a share ± its Monte Carlo
+error, and **bold** marks an error rate over three such errors above α = .05. The last row is the
+t-test.
 
 {markdown(shown)}
 
 Pooling buys its power with false passes. A clean pass must also hold without pooling, so it keeps
-α and gives that power up. To claim that *every* proxy is predicted better, quote the clean pass or the
-t-test. Quote the pooled probability where you hold the proxies to be alike before you see the data.
+α and gives that power up. To claim that *every* proxy is predicted better, quote the clean pass
+or the t-test. Quote the pooled probability where you held the proxies to be alike beforehand.
 
-There are {N:,} data sets for each cell, and {NUTS_REPLICATES} under `"robust"`, which needs NUTS. To
-save time the chains are short, and nothing is refitted under other priors.
+There are {N:,} data sets for each cell, and {NUTS_REPLICATES} under `"robust"`, which needs NUTS.
+To save time the chains are short, and nothing is refitted under other priors.
 {int(table["failed"].sum())} analyses failed.
 """
 (Path(__file__).parents[2] / "docs/bayes-rates.md").write_text(page, encoding="utf-8")
