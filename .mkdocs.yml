@@ -21,6 +21,7 @@ nav:
       - Choosing a method: methods.md
       - Scoring: scoring.md
       - The Bayesian methods: bayes.md
+      - The construct behind the proxies: latent.md
       - Other outcomes: outcomes.md
       - Many tests and sensitivity: studies.md
       - Disparate impact and metrics: audit.md

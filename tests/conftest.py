@@ -1,4 +1,5 @@
 import os
+import signal
 from importlib.util import find_spec
 
 import pytest
@@ -16,6 +17,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("bayes"))
             if find_spec("pymc") is None:
                 item.add_marker(pytest.mark.skip(reason="needs the bayes extra"))
+
+
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background ignores Ctrl-C."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 def _public(load):

@@ -28,6 +28,7 @@ def builders(label="x"):
             data, scores=["noisier", score], **outcomes, method=v.BayesBootstrap(100)
         ),
         "negative_control": lambda: v.negative_control(data, score=score, permissible=[good, bad]),
+        "latent_construct": lambda: v.latent_construct(data, **question, draws=50, chains=2),
         "multiverse": lambda: v.multiverse(
             data, **question, vary={"permissible": [good, "absent", other], "seed": [0, 1]}
         ),

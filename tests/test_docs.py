@@ -20,6 +20,7 @@ PAGES = {
 MARKS = {
     "bayes.md": [pytest.mark.bayes, pytest.mark.slow],
     "index.md": [pytest.mark.bayes, pytest.mark.slow],
+    "latent.md": [pytest.mark.bayes, pytest.mark.slow],
     "own-model.md": [pytest.mark.bayes, pytest.mark.slow],
     "scenarios.md": [pytest.mark.slow],
 }
@@ -31,6 +32,7 @@ LIMITS = {
     "bytes in a text file or workbook, unpacked": "FILE_BYTES",
     "permissible proxies": "PROXIES",
     "classes of an outcome": "CLASSES",
+    "proxies of a latent construct": "LATENT_PROXIES",
     "folds": "FOLDS",
     "repeats": "REPEATS",
     "resamples": "RESAMPLES",

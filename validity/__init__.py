@@ -37,6 +37,8 @@ from validity.results.summary import Section, Summary
 from validity.scoring.differences import Differences
 from validity.studies.by_group import StrataResult, falsify_by
 from validity.studies.family import FamilyResult, falsify_family
+from validity.studies.latent.result import LatentConstruct
+from validity.studies.latent.run import latent_construct
 from validity.studies.method_comparison import MethodComparison, compare_methods
 from validity.studies.multiverse import MultiverseResult, multiverse
 from validity.studies.negative_control import NegativeControl, negative_control
@@ -69,6 +71,7 @@ __all__ = [
     "FamilyResult",
     "Holdout",
     "InputError",
+    "LatentConstruct",
     "LogLoss",
     "Method",
     "MethodComparison",
@@ -99,6 +102,7 @@ __all__ = [
     "falsify",
     "falsify_by",
     "falsify_family",
+    "latent_construct",
     "load",
     "multiverse",
     "negative_control",

@@ -16,6 +16,7 @@ from scipy.special import expit
 
 import validity as v
 from tests.benchmarks import peers
+from tests.simulations.latent_data import Proxies
 from tests.support import LSAC_PROXIES, RACE, TWO_PROXIES, rows, run
 
 FOUR = {"score": "score", "impermissible": "y0", "permissible": ["y1", "y2", "y3"]}
@@ -94,6 +95,17 @@ def bayes():
             yield what, cached, cold, "s", "≤ 0.5"
 
 
+def latent():
+    scenarios = [Proxies(n=n) for n in (10**6, 2_000)]
+    tables = [scenario.draw(np.random.default_rng(0)) for scenario in scenarios]
+    asked = scenarios[0].question | {"margin": 0.5}  # A pass would be fitted twice.
+    jobs = [partial(v.latent_construct, data, **asked) for data in tables]
+    jobs += [partial(v.falsify, data, **asked, scale="skill") for data in tables]
+    many, few, *plain = best(*jobs, rounds=3)
+    what = "`latent_construct`, less its plain test, at 1e6 rows / at 2,000"
+    yield what, many - plain[0], few - plain[1], "s", "≤ 1.5"
+
+
 def audit():
     data = v.datasets.compas().query("race in ('African-American', 'Caucasian')")
     named = {"score": "decile_score", "outcome": "two_year_recid", "group": "race", "threshold": 4}
@@ -147,4 +159,4 @@ def files():
         yield "a report's size at 1e6 rows / at 1,000", *sizes, "kB", "about 1"
 
 
-JOBS = [falsification, algorithm_2, bayes, audit, studies, files]
+JOBS = [falsification, algorithm_2, bayes, latent, audit, studies, files]

@@ -184,6 +184,7 @@ def test_a_search_over_ratios_runs_nuts_once_for_each(monkeypatch):
     assert spy.call_count == 1 + 25 + 1 + 1  # At 1, the search, the tipping ratio, and at 2.
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_while_sampling_is_no_verdict(monkeypatch):
     run(SHORT, with_means([0.1]))
     import nutpie

@@ -88,11 +88,8 @@ class CatchesInterrupts(LogisticRegression):
         return super().fit(score, y)
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_that_an_estimator_catches_is_no_verdict():
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            calibrated_by(CatchesInterrupts())
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        calibrated_by(CatchesInterrupts())
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

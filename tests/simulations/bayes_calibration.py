@@ -2,7 +2,7 @@
 
     python -m tests.simulations.bayes_calibration
 
-Parameters are drawn from the prior and contrasts from the likelihood, by code that shares nothing
+Parameters are drawn from the prior and data from the likelihood, by code that shares nothing
 with the models. Each true value's rank among its posterior draws must then be uniform.
 """
 
@@ -11,9 +11,10 @@ import sys
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import expit
 
 import validity as v
-from validity.inference.bayes import collapsed, exact, normal_model
+from validity.inference.bayes import collapsed, exact, latent, normal_model
 from validity.inference.bayes.hierarchy import Hierarchy
 from validity.scoring.contrast import ContrastEstimate
 
@@ -85,7 +86,26 @@ def robust_strata(rng):
     return strata(rng, "robust")
 
 
+def latent_construct(rng, n=500):
+    pairs = rng.normal(1.5, 1, (100, 2))
+    alpha, beta = pairs[pairs.sum(axis=1) > 0][:PROXIES].T
+    a, b, d = rng.normal(0, 2.5, 2), rng.normal(0, 2.5, 3), rng.normal(0, 1, (2, PROXIES))
+    scores, bins = np.linspace(-1.5, 1.5, 10), np.arange(n) % 10
+    g = rng.random(n) < expit(a[0] + a[1] * scores[bins])
+    present = (rng.random(n) < expit(b[0] + b[1] * scores[bins] + b[2] * (g - 0.5))).astype(int)
+    log_odds = np.stack([-beta, alpha])[present] + d[present] * (g[:, None] - 0.5)
+    patterns = (rng.random((n, PROXIES)) < expit(log_odds)) @ 2 ** np.arange(PROXIES)[::-1]
+    rows = np.zeros((10, 2, 2**PROXIES), int)
+    np.add.at(rows, (bins, g.astype(int), patterns), 1)
+    counts = latent.Counts(rows, np.column_stack([np.ones(10), scores]))
+    chains = latent.sample(counts, latent.priors_with(None, bends=False), rng, **SAMPLER)
+    for name in ("a", "b"):  # The slopes, on which the verdict rests.
+        chains.variables[f"{name}1"] = chains.variables[name][..., 1]
+    return {"a1": a[1], "b1": b[1], "a": a, "b": b, "alpha": alpha, "beta": beta, "d": d}, chains
+
+
 MODELS = (normal, normal_exact, unpooled_exact, robust, own_priors, strata, robust_strata)
+MODELS += (latent_construct,)
 
 
 def uniformity(fit, fits):

@@ -11,6 +11,7 @@ from validity.cli.options import (
     File,
     Gate,
     Impermissible,
+    LatentModel,
     Methods,
     OneMethod,
     Output,
@@ -146,6 +147,22 @@ def negative_control(
     """Treat each permissible proxy as impermissible, against each other one."""
     arguments = given(score=score, permissible=permissible)
     analyse(v.negative_control, file, reading, output, method, scoring, design, **arguments)
+
+
+@command
+def latent_construct(
+    file: File,
+    score: Score,
+    permissible: Annotated[list[str], Option(help="A binary proxy, or a rule. Give two or more.")],
+    impermissible: Impermissible,
+    model: LatentModel,
+    reading: Reading,
+    output: Output,
+    gate: Gate = False,
+) -> None:
+    """Test the score against the unobserved construct that noisy proxies measure."""
+    question = Question(score, permissible, impermissible)
+    analyse(v.latent_construct, file, reading, output, question, model, gate=gate)
 
 
 @command

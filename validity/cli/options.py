@@ -65,6 +65,10 @@ def _prior_from(text: str) -> dict[str, object]:
     return {key: value_of(value) for key, value in parameters.items()} | {"name": call[1]}
 
 
+def priors_from(texts: Iterable[str]) -> dict[str, dict[str, object]]:
+    return {name: _prior_from(text) for name, text in pairs("--prior", texts).items()}
+
+
 def _in(panel: str) -> Callable[..., object]:
     return lambda text, *names: Option(*names, help=text, rich_help_panel=panel, show_default=False)
 
@@ -162,8 +166,8 @@ class Tuning:
 
     def options(self) -> dict[str, Any]:
         options = given(**asdict(self))
-        if priors := pairs("--prior", options.pop("prior", ())):
-            options["priors"] = {name: _prior_from(text) for name, text in priors.items()}
+        if priors := priors_from(options.pop("prior", ())):
+            options["priors"] = priors
         named = pairs("--method-option", options.pop("method_option", ()))
         if both := options.keys() & named.keys():
             raise InputError(f"The method's {min(both)!r} is given twice. Give it once.")
@@ -183,6 +187,28 @@ class OneMethod(Tuning):
     def arguments(self) -> dict[str, Any]:
         options = self.options()
         return arguments_from({"method": {"name": options.pop("method")} | options})
+
+
+@dataclass
+class LatentModel:
+    calibration: Annotated[str | None, _scoring("The curves: platt (default) or spline.")] = None
+    loss: Annotated[str | None, _scoring("log (default) or brier.")] = None
+    margin: Annotated[float | None, _scoring("How far above 0 the contrast must be.")] = None
+    seed: Annotated[int | None, _scoring("Fixes the sampling. Default: 0.")] = None
+    prior: Annotated[list[str] | None, _method('As in "d=Normal(sigma=2)". Repeat it.')] = None
+    draws: Annotated[int | None, _method("Posterior draws in each chain. Default: 1000.")] = None
+    chains: Annotated[int | None, _method("The sampler's chains. Default: 4.")] = None
+    tune: Annotated[int | None, _method("Tuning steps in each chain. Default: 300.")] = None
+    target_accept: Annotated[float | None, _method("The acceptance rate. Default: 0.9.")] = None
+    alpha: Annotated[float | None, _design("A pass needs 1 − alpha. Default: 0.05.")] = None
+    missing: Annotated[str | None, _design("raise (default), or drop incomplete rows.")] = None
+    # These are taken only so that the refusal can give its reason.
+    cluster: Annotated[str | None, Option(hidden=True)] = None
+    weights: Annotated[str | None, Option(hidden=True)] = None
+
+    def arguments(self) -> dict[str, Any]:
+        options = given(**asdict(self))
+        return given(priors=priors_from(options.pop("prior", ())) or None) | options
 
 
 @dataclass

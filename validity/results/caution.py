@@ -23,12 +23,14 @@ _ORDER = (
         "too_good",
         "convergence",
     ),
+    # The latent model does not fit.
+    *("shared_errors", "follows_score", "curve"),
     # The pass does not mean that the score knows more of the proxies.
     *("no_signal", "weaker", "rank_vs_mean", "weak_proxy", "base_rate", "top_leak", "class_leak"),
     # The data are too thin for any test, and so for the checks below.
     *("extreme_weights", "few_clusters", "few_events", "heavy_tails"),
     # Another sound analysis would not pass.
-    *("multiplicity", "pooling", "jackknife", "calibration", "ranking", "prior"),
+    *("multiplicity", "pooling", "jackknife", "calibration", "ranking", "direct_effect", "prior"),
 )
 _HIDE_A_SIGNAL = ("other_label", "outlier")
 # Between the quotes that this captures is a name, in which digits are no numbers.

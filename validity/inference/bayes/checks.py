@@ -37,7 +37,7 @@ def convergence(worst: dict[str, Any], draws: int) -> Iterator[Caution]:
             "convergence",
             f"The sampler's diagnostics fail: R-hat {r_hat:.3f} (at most {_MOST_R_HAT}), ESS "
             f"{ess:,.0f} (at least {_LEAST_ESS}), {divergences:,} divergences (at most {allowed}). "
-            "Do not quote the probability. Raise draws, tune or target_accept in validity.Bayes.",
+            "Do not quote the probability. Raise the sampler's draws, tune or target_accept.",
         )
 
 

@@ -7,12 +7,8 @@ from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
-from validity import limits
-from validity.errors import InputError, finite_number, one_of, proportion, whole_number
-from validity.inference.bayes import (
-    backend,
-    groups,
-)
+from validity.errors import InputError, finite_number, one_of
+from validity.inference.bayes import backend, groups, nuts
 from validity.inference.bayes.fitting import Fitting, changed
 from validity.inference.bayes.hierarchy import SCALES, Hierarchy, Pooling
 from validity.inference.bayes.likelihood import (
@@ -78,10 +74,7 @@ class Bayes(Method):
             for value in values:
                 if not 1e-9 <= finite_number(what, value) <= 1e9:
                     raise InputError(f"{what} must be positive (1e-9 to 1e9), not {value!r}.")
-        whole_number("draws", self.draws, 10, limits.DRAWS)
-        whole_number("tune", self.tune, 10, limits.DRAWS)
-        whole_number("chains", self.chains, 2, limits.CHAINS)
-        proportion("target_accept", self.target_accept)
+        nuts.checked_options(self.draws, self.chains, self.tune, self.target_accept)
         one_of("pooling", self.pooling, get_args(Pooling))
         if one_of("sampler", self.sampler, get_args(Sampler)) == "exact":
             self._refuse_beyond_the_grid()

@@ -7,7 +7,7 @@ import numpy as np
 
 from validity import limits
 from validity.arrays import Array
-from validity.errors import InputError, listing
+from validity.errors import InputError, listing, proportion, whole_number
 from validity.inference.bayes.backend import PACKAGES, Arrays, Chains, quietly
 from validity.inference.bayes.density import density, graph_of
 from validity.progress import progress
@@ -18,6 +18,15 @@ _MOST_TERMS = 1_000
 
 
 _compiled: dict[Callable[[Arrays], Any], Any] = {}
+
+
+def checked_options(draws: int, chains: int, tune: int, target_accept: float) -> dict[str, Any]:
+    return {
+        "draws": whole_number("draws", draws, 10, limits.DRAWS),
+        "tune": whole_number("tune", tune, 10, limits.DRAWS),
+        "chains": whole_number("chains", chains, 2, limits.CHAINS),
+        "target_accept": proportion("target_accept", target_accept),
+    }
 
 
 def uncompiled() -> Any:

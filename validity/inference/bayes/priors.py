@@ -108,10 +108,10 @@ def checked_priors(
     given: object, locations: Collection[str], scales: Collection[str]
 ) -> dict[str, Prior]:
     if not isinstance(given, Mapping):
-        raise InputError(f'priors must map a parameter, such as "tau", to a Prior, not {given!r}.')
+        raise InputError(f"priors must map a parameter's name to a Prior, not {given!r}.")
     priors = {}
     for parameter, prior in given.items():
-        one_of("parameter for a prior under this pooling:", parameter, [*locations, *scales])
+        one_of("parameter for a prior in this model:", parameter, [*locations, *scales])
         if not isinstance(prior, Mapping) or "name" not in prior:
             raise InputError(
                 f'The prior of {parameter} must be like Prior("Exponential", lam=10), or in a plan '

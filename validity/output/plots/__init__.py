@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from validity.errors import InputError, one_of
-from validity.output.plots import audits, falsification, studies  # noqa: F401 (They add plots.)
+from validity.output.plots import audits, falsification, latent, studies  # noqa: F401 (Add plots.)
 from validity.results.base import Result
 from validity.results.plot import Plot, R, plots_of
 

@@ -15,12 +15,13 @@ from validity.output.plots import marks
 from validity.results.base import Result
 from validity.results.plot import Plot, add_plots
 from validity.studies.by_group import StrataResult
+from validity.studies.latent.result import LatentConstruct
 from validity.studies.score_comparison import ScoreComparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-WithEvidence = FalsificationResult | StrataResult | ScoreComparison
+WithEvidence = FalsificationResult | StrataResult | ScoreComparison | LatentConstruct
 
 
 def zero_and_margin(result: Result, line: Callable[..., object]) -> None:
@@ -93,7 +94,8 @@ def _posterior(result: WithEvidence, ax: Axes) -> None:
         density, edges = np.histogram(column, 50, density=True)
         _outline(ax, density, edges, marks.style(position)["color"])
     zero_and_margin(result, ax.axvline)
-    marks.group_legend(ax, pd.DataFrame({"proxy": names}), "proxy")
+    if axes:
+        marks.group_legend(ax, pd.DataFrame({"proxy": names}), "proxy")
     ax.set(xlabel=f"Contrast on the {result.settings['scale']} scale", ylabel="Posterior density")
 
 

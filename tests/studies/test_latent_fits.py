@@ -1,0 +1,170 @@
+"""The latent model's fits, against a likelihood that is written out row by row."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+from scipy.special import expit
+from statsmodels.tools.numdiff import approx_hess
+from typer.testing import CliRunner
+
+import validity as v
+from tests.simulations.latent_data import Proxies
+from validity.cli import app
+
+pytestmark = [pytest.mark.bayes, pytest.mark.slow]
+
+VALID = Proxies(slope=1.5, bias=(1, 0))
+SHORT = {"draws": 250, "chains": 2, "tune": 150}
+MEANS = np.repeat([0, 1.5, 0], [5, 6, 6])
+SPREADS = np.repeat([2.5, 1], [5, 12])
+
+
+def log_likelihood(point, data):
+    a, b, alpha, beta, d = np.split(point, [2, 5, 8, 11])
+    s, g = stats.zscore(data["score"].to_numpy()), data["g"].to_numpy()
+    proxies = data[VALID.question["permissible"]].to_numpy()
+
+    def chance(seen, log_odds):
+        return expit(np.where(seen, log_odds, -log_odds))
+
+    either = sum(
+        chance(construct, b[0] + b[1] * s + b[2] * (g - 0.5))
+        * chance(proxies, own + np.outer(g - 0.5, bias)).prod(axis=1)
+        for construct, own, bias in ((False, -beta, d[:3]), (True, alpha, d[3:]))
+    )
+    return np.log(chance(g, a[0] + a[1] * s) * either).sum()
+
+
+def points(result):
+    posterior = result.evidence.draws.groups["posterior"]
+    each = [np.concatenate(posterior[name]) for name in ("a", "b", "alpha", "beta", "d")]
+    return np.hstack([x.reshape(len(x), -1) for x in each])
+
+
+def codes(result):
+    return {caution.code for caution in result.cautions} - {"convergence"}
+
+
+@pytest.fixture(scope="module")
+def data():
+    return VALID.draw(np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def result(data):
+    return v.latent_construct(data, **VALID.question)
+
+
+def test_the_posterior_is_that_of_importance_sampling_on_the_rows(data, result):
+    def log_posterior(point):
+        return log_likelihood(point, data) - np.sum(((point - MEANS) / SPREADS) ** 2) / 2
+
+    mode = optimize.minimize(lambda point: -log_posterior(point), MEANS)
+    proposal = stats.multivariate_t(mode.x, -np.linalg.inv(approx_hess(mode.x, log_posterior)), 15)
+    drawn = proposal.rvs(5_000, random_state=0)
+    weights = np.exp([log_posterior(x) + mode.fun for x in drawn] - proposal.logpdf(drawn))
+    assert weights.sum() ** 2 / (weights @ weights) > 1_000
+    mean, spread = np.average(drawn, 0, weights), np.diag(np.cov(drawn.T, aweights=weights)) ** 0.5
+    # Four Monte Carlo errors at 1,000 effective draws a side.
+    assert np.abs((points(result).mean(axis=0) - mean) / spread).max() < 0.18
+    assert points(result).std(axis=0) == pytest.approx(spread, rel=0.13)
+
+
+def test_noisy_proxies_pass_where_the_plain_test_cannot_and_their_bias_is_found(result):
+    assert result.clean_pass
+    assert result.plain.verdict == "INDISCRIMINANT"
+    assert result.lower < VALID.contrast() < result.upper
+    assert "The plain test" in str(result)
+    table = result.table
+    assert table["false_positive_bias"].mean() == pytest.approx(1, abs=0.5)
+    assert table["true_positive_bias"].mean() == pytest.approx(0, abs=0.5)
+    assert list(table["sensitivity"]) == pytest.approx(VALID.sensitivity, abs=0.06)
+
+
+def test_the_pointwise_terms_sum_to_the_likelihood_of_a_score_with_few_values(data):
+    coarse = data.assign(score=data["score"].round())
+    result = v.latent_construct(coarse, **VALID.question, **SHORT, margin=0.5)
+    terms = result.evidence.draws.groups["log_likelihood"]["bins"]
+    assert terms[0, 0].sum() == pytest.approx(log_likelihood(points(result)[0], coarse))
+    assert result.verdict == "INDISCRIMINANT"
+    assert result.estimate > 0.05
+
+
+def test_arviz_reads_every_group(result):
+    import arviz as az
+
+    posterior = result.evidence.posterior
+    for group in ("prior", "prior_predictive", "posterior_predictive", "observed_data"):
+        assert posterior[group].data_vars
+    delta = az.summary(posterior, var_names=["delta"], round_to=6)["mean"].iloc[0]
+    assert float(delta) == pytest.approx(result.estimate, abs=1e-5)
+    power_scaling = az.psens if az.__version__.startswith("0.") else az.psense
+    assert float(power_scaling(posterior, var_names=["delta", "b"])["delta"]) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("scenario", "code"),
+    [
+        (Proxies(shared=0.5), "shared_errors"),
+        (Proxies(direct=(0.6,), n=20_000), "follows_score"),
+        (Proxies(curve_of_g="step", slope_of_g=1.5), "curve"),
+        (Proxies(count=2, slope=0.5), "two_proxies"),
+    ],
+)
+def test_a_broken_assumption_raises_its_caution(scenario, code):
+    result = scenario.test(np.random.default_rng(0), **SHORT)
+    assert code in codes(result)
+    assert not result.clean_pass
+
+
+def test_a_spline_follows_a_bend_that_the_line_misses():
+    bent = Proxies(curve_of_g="bend", n=10_000)
+    line, spline = (
+        bent.test(np.random.default_rng(0), calibration=name, margin=0.5, **SHORT)
+        for name in ("platt", "spline")
+    )
+    assert "curve" in codes(line) - codes(spline)
+    assert spline.lower < bent.contrast() < spline.upper < line.lower
+
+
+def test_a_users_prior_is_used_and_an_idle_one_is_refused(data):
+    unbiased = {"d": v.Prior("Normal", mu=0.3, sigma=0.01)}
+    result = v.latent_construct(data, **VALID.question, priors=unbiased, margin=0.5, **SHORT)
+    assert list(result.table["false_positive_bias"]) == pytest.approx([0.3] * 3, abs=0.01)
+    for priors, message in [
+        ({"bend": unbiased["d"]}, "no bend"),
+        ({"tau": unbiased["d"]}, "tau"),
+        ({"d": v.Prior("HalfNormal", sigma=1)}, "wrong support"),
+        ({"alpha": v.Prior("Normal", mu=-9, sigma=1)}, "alpha \\+ beta > 0"),
+    ]:
+        with pytest.raises(v.InputError, match=message):
+            v.latent_construct(data, **VALID.question, priors=priors)
+
+
+def test_the_command_and_a_plan_give_the_calls_numbers(data, tmp_path):
+    data.to_parquet(file := tmp_path / "data.parquet")
+    priors = {"d": v.Prior("Normal", mu=0, sigma=2)}
+    called = v.latent_construct(data, **VALID.question, **SHORT, priors=priors, margin=0.5)
+    words = {"score": "score", "impermissible": "g", "margin": 0.5} | SHORT
+    flags = [f"--{name}={value}" for name, value in words.items()]
+    flags += [f"--permissible={name}" for name in VALID.question["permissible"]]
+    flags += ["--prior=d=Normal(mu=0, sigma=2)", f"--save={tmp_path / 'r.json'}"]
+    done = CliRunner().invoke(
+        app, ["latent-construct", str(file), *flags, "--require-discriminant"]
+    )
+    assert done.exit_code == 1, done.output
+    keys = "".join(f"{k} = {json.dumps(x)}\n" for k, x in (VALID.question | words).items())
+    (plan := tmp_path / "plan.toml").write_text(
+        f'[data]\npath = "data.parquet"\n[[latent_construct]]\n{keys}'
+        'priors = { d = { name = "Normal", mu = 0, sigma = 2 } }'
+    )
+    for other in (v.load(tmp_path / "r.json"), v.run_plan(plan)["latent_construct-1"]):
+        pd.testing.assert_frame_equal(other.table, called.table)
+
+
+def test_the_plain_tests_rows_are_saved_only_on_request(result, tmp_path):
+    assert v.load(v.save(result, tmp_path / "a.json")).plain.differences is None
+    assert len(v.load(v.save(result, tmp_path / "b.json", rows=True)).plain.differences) == VALID.n

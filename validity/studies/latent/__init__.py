@@ -1,0 +1,1 @@
+"""Whether a score predicts the unobserved construct that its proxies measure with error."""

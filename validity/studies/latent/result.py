@@ -1,0 +1,133 @@
+"""The result of `latent_construct`, and how it reads."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+
+from validity.falsification import prose
+from validity.falsification.judgement import Verdict
+from validity.falsification.options import Settings
+from validity.falsification.result import FalsificationResult, detail_sections, remarks
+from validity.falsification.rule_counts import rule_sections
+from validity.inference.method import Evidence
+from validity.results.base import Result
+from validity.results.caution import codes
+from validity.results.summary import Section, Summary, counted, level, number
+from validity.studies.latent.cautions import LEVEL
+
+_QUANTITIES = ("sensitivity", "specificity", "false_positive_bias", "true_positive_bias")
+
+
+def by_quantity(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"permissible": row["permissible"], "quantity": name.replace("_", " ")}
+        | {"estimate": row[name], "lower": row[f"{name}_lower"], "upper": row[f"{name}_upper"]}
+        for row in table.to_dict("records")
+        for name in _QUANTITIES
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LatentConstruct(Result):
+    """What `latent_construct` returns.
+
+    Its `table` has a row for each `permissible` proxy, with its `sensitivity`, `specificity`,
+    `false_positive_bias` and `true_positive_bias`, each beside its `_lower` and `_upper`. A bias is
+    the log odds ratio of a true proxy where the impermissible outcome is true, among the rows
+    without the construct or with it.
+
+    Attributes:
+        verdict: `"DISCRIMINANT"`, or `"INDISCRIMINANT"`, which is inconclusive.
+        clean_pass: Whether it is `"DISCRIMINANT"` with no serious caution.
+        probability: That the skill on the construct exceeds that on the impermissible outcome by
+            more than the margin.
+        estimate: The posterior mean of that contrast of skills.
+        lower: The lower end of its equal-tailed interval.
+        upper: The upper end.
+        outcomes: For the impermissible outcome and the construct: `base_rate`, `skill` with its
+            `lower` and `upper`, and `concordance`.
+        checks: The posterior predictive checks: each `check`, what it is `of`, its `discrepancy`,
+            the `expected` one, and its `p_value`.
+        curves: For each bin of the `score` and each `outcome`: its `rows`, and the `fitted` and
+            `observed` rates.
+        evidence: The diagnostics, and the posterior for ArviZ.
+        plain: The t-test on the proxies themselves, on the skill scale.
+    """
+
+    kind: ClassVar[str] = "latent_construct"
+    settings: Settings
+
+    verdict: Verdict
+    clean_pass: bool
+    probability: float
+    estimate: float
+    lower: float
+    upper: float
+    outcomes: pd.DataFrame
+    checks: pd.DataFrame
+    curves: pd.DataFrame
+    evidence: Evidence
+    plain: FalsificationResult
+
+    def summary(self) -> Summary:
+        passes, alpha, settings = self.verdict == Verdict.DISCRIMINANT, self._alpha, self.settings
+        evidence = prose.evidence_phrase(None, self.probability, alpha)
+        margin = f" A pass needs it above {settings['margin']:g}." if settings["margin"] else ""
+        doubts = (
+            f" Its cautions: {codes(self.plain.cautions)}." if codes(self.plain.cautions) else ""
+        )
+        lead = (
+            prose.question(settings),
+            "The score's skill on the construct, less its skill on the impermissible outcome, is "
+            f"{number(self.estimate)} ({level(alpha)} interval {number(self.lower)} to "
+            f"{number(self.upper)}).{margin}",
+            "The plain test, which takes the proxies as they are and needs none of this model's "
+            f"assumptions, says {self.plain.summary().headline}{doubts}",
+            f"Fitted to {counted(self.plain.rows['used'], 'row')}, by {self.evidence.description}.",
+            *remarks(self.evidence.details, alpha),
+        )
+        return Summary(
+            "Latent construct",
+            f"{prose.verdict_phrase(passes, self.clean_pass)}: {evidence}.",
+            lead,
+            (
+                *self._sections(),
+                *detail_sections(self.evidence.details),
+                *rule_sections(self.plain.rules),
+            ),
+            self._methods(),
+            f"The construct is whatever these proxies share. {prose.closing(passes)}",
+        )
+
+    def _sections(self) -> tuple[Section, ...]:
+        plain = self.plain.contrasts.reset_index().drop(columns="probability")
+        return (
+            Section("Skills", self.outcomes),
+            Section(
+                "Proxies",
+                by_quantity(self.table),
+                "A bias is a log odds ratio, for the rows with the impermissible outcome.",
+            ),
+            Section(
+                "Posterior predictive checks",
+                self.checks,
+                f"A p-value allows for the other rows of its check, and fails under {LEVEL:g}.",
+            ),
+            Section("The plain test", plain, "Each proxy's contrast on the skill scale."),
+        )
+
+    def _methods(self) -> str:
+        settings, priors = self.settings, self.evidence.details["priors"]
+        return (
+            f"{prose.question(settings)} We took the permissible proxies for noisy measures of one "
+            "unobserved binary construct, independent given it and the impermissible outcome, each "
+            "with its own sensitivity, specificity and bias by that outcome. We fitted "
+            f"{self.evidence.description} to the counts in {self.curves['score'].nunique()} bins "
+            f"of the score. The priors were {', '.join(f'{k} ~ {x}' for k, x in priors.items())}. "
+            f"Discriminance, that the score's {settings['loss']['name']} skill on the construct "
+            f"exceeds that on the impermissible outcome by more than {settings['margin']:g}, "
+            f"needed a posterior probability of {1 - self._alpha:.10g}. Beside it we ran the "
+            f"t-test on the skill scale, after the design of {prose.PAPER}. We used validity "
+            f"{self.versions['validity']} with seed {settings['seed']}."
+        )
