@@ -121,8 +121,7 @@ def sample(
     **options: Any,
 ) -> Chains:
     # The parameters are correlated, and this gives four times the effective draws for each step.
-    options["low_rank_modified_mass_matrix"] = True
-    chains = nuts.sample(lambda: model(counts, priors, direct), rng, **options)
+    chains = nuts.sample(lambda: model(counts, priors, direct), rng, **nuts.low_rank(), **options)
     return Chains({k: x for k, x in chains.variables.items() if k != "total"}, chains.statistics)
 
 

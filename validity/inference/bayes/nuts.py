@@ -1,6 +1,7 @@
 """NUTS on any PyMC model, by nutpie. It gives plain arrays, so that PyMC 5 and 6 both work."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,16 @@ def checked_options(draws: int, chains: int, tune: int, target_accept: float) ->
         "chains": whole_number("chains", chains, 2, limits.CHAINS),
         "target_accept": proportion("target_accept", target_accept),
     }
+
+
+def low_rank() -> dict[str, Any]:
+    """The option for a mass matrix that follows correlations, which nutpie has renamed."""
+    with quietly(*PACKAGES):
+        import nutpie
+
+    if "adaptation" in signature(nutpie.sample).parameters:
+        return {"adaptation": "low_rank"}
+    return {"low_rank_modified_mass_matrix": True}
 
 
 def uncompiled() -> Any:
