@@ -153,6 +153,7 @@ def with_model(write):
     [
         (lambda pm, see: see(pm.Normal("effect", shape=3)), "no variable named 'delta'"),
         (lambda pm, see: see(pm.Normal("delta") * np.ones(3)), r"shape \(\).*shape \(3,\)"),
+        (lambda pm, see: see(pm.Normal("delta", shape=4)), r"shape \(4,\).*shape \(3,\)"),
         (lambda pm, see: pm.Normal("delta", shape=3), "observes nothing"),
         (lambda pm, see: see(pm.Poisson("delta", 1, shape=3)), "discrete 'delta'"),
     ],
@@ -176,6 +177,22 @@ def test_what_a_model_would_ignore_is_refused():
         run(v.Bayes(priors={"sigma_a": half}), ONE)
     with pytest.raises(v.InputError, match="prior_scale would be ignored"):
         run(v.Bayes(0.1, priors={"mu": v.Prior("Normal"), "tau": half}), ONE)
+
+
+def test_a_model_takes_priors_under_its_own_names_and_must_use_each():
+    class Open(v.Bayes):
+        def model(self, differences):
+            import pymc as pm
+
+            with pm.Model() as model:
+                self.likelihood(self.priors["delta"].variable("delta", shape=3), differences)
+            return model
+
+    priors = {"delta": v.Prior("Normal", mu=0.7, sigma=1e-4)}
+    evidence = run(Open(priors=priors, **QUICK), ONE)
+    assert evidence.draws.groups["posterior"]["delta"].mean() == pytest.approx(0.7, abs=1e-3)
+    with pytest.raises(v.InputError, match=r"priors\['width'\] would be ignored"):
+        run(Open(priors=priors | {"width": v.Prior("HalfNormal")}), ONE)
 
 
 def test_a_subclass_with_its_own_test_is_followed_everywhere():

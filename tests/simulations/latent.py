@@ -14,7 +14,7 @@ from tests.simulations.measure import FOLDER, RUNNING
 from tests.simulations.tables import markdown, rate
 from validity.studies.latent import summaries
 
-NULLS, OTHERS = 200, 100
+NULLS, OTHERS = 200, 50
 SHORT = {"draws": 200, "chains": 2, "tune": 100}
 
 
@@ -37,9 +37,15 @@ BROKEN = {
     "the only two, by −.4": (Proxies(count=2, shared=-0.4), "platt"),
     "one of three has a slope of .6 in the score": (Proxies(direct=(0.6,)), "platt"),
     "all three have a slope of .2": (Proxies(direct=(0.2,) * 3), "platt"),
+    "all have .5, only with the construct; rates of .2; 10,000 rows": (
+        Proxies(direct=(0.5,) * 3, direct_by_class=(0, 1), intercept=-1.65, n=10_000),
+        "platt",
+    ),
+    "all have .4, only without it": (Proxies(direct=(0.4,) * 3, direct_by_class=(1, 0)), "platt"),
     "the construct's curve is a step": (null(curve="step"), "platt"),
     "g's curve bends": (null(curve_of_g="bend"), "platt"),
     "the same, under the spline": (null(curve_of_g="bend"), "spline"),
+    "g's curve is level up to z = 1, under the spline": (null(curve_of_g="hinge"), "spline"),
 }
 
 

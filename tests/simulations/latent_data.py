@@ -11,6 +11,7 @@ import validity as v
 CURVES = {
     "line": lambda z: z,
     "bend": lambda z: 0.55 * z + 0.45 * (z**2 - 1),
+    "hinge": lambda z: 3 * np.maximum(z - 1, 0) - 0.8,
     "step": lambda z: np.where(z > 0, 0.85, -0.85),
 }
 
@@ -20,7 +21,8 @@ class Proxies:
     """With equal slopes and curves, the score's true skills on g and the construct are equal.
 
     `bias` raises each proxy's log odds where g is 1, without and with the construct. `shared` is
-    the correlation of the first two proxies' latent errors. `direct` has slopes in the score.
+    the correlation of the first two proxies' latent errors. `direct` has slopes in the score,
+    which `direct_by_class` multiplies without and with the construct.
     """
 
     count: int = 3
@@ -29,6 +31,8 @@ class Proxies:
     bias: tuple[float, float] = (0, 0)
     shared: float = 0
     direct: tuple[float, ...] = ()
+    direct_by_class: tuple[float, float] = (1, 1)
+    intercept: float = 0
     curve: str = "line"
     curve_of_g: str = "line"
     sensitivity: tuple[float, ...] = (0.8, 0.7, 0.85)
@@ -43,7 +47,7 @@ class Proxies:
     def chances(self, z):
         """Of g and of the construct, which are independent given the score."""
         of_g = self.slope_of_g * CURVES[self.curve_of_g](z)
-        return expit([of_g, self.slope * CURVES[self.curve](z)])
+        return expit(self.intercept + np.array([of_g, self.slope * CURVES[self.curve](z)]))
 
     def contrast(self):
         z = np.linspace(-8, 8, 16_000)
@@ -61,7 +65,8 @@ class Proxies:
         accuracy = logit([np.resize(x, self.count) for x in (self.specificity, self.sensitivity)])
         log_odds = (accuracy * [[-1], [1]])[construct.astype(int)]
         log_odds += (g * np.take(self.bias, construct.astype(int)))[:, None]
-        log_odds[:, : len(self.direct)] += np.outer(z, self.direct)
+        drift = z * np.take(self.direct_by_class, construct.astype(int))
+        log_odds[:, : len(self.direct)] += np.outer(drift, self.direct)
         errors = rng.standard_normal((self.n, self.count))
         errors[:, 1] = self.shared * errors[:, 0] + np.sqrt(1 - self.shared**2) * errors[:, 1]
         proxies = pd.DataFrame(ndtr(errors) < expit(log_odds), columns=self.question["permissible"])

@@ -9,7 +9,7 @@ import validity as v
 from tests.simulations.latent_data import Proxies
 from validity.sample import read_sample
 from validity.studies.latent import predictive
-from validity.studies.latent.counts import counts_of, refuse_reversed
+from validity.studies.latent.counts import counts_of, refuse_copied_or_reversed
 from validity.studies.latent.directions import Directions
 from validity.studies.latent.population import Population
 from validity.studies.latent.predictive import predictive_checks
@@ -77,6 +77,7 @@ def test_the_checks_derivatives_are_those_of_the_cells_chances(data):
     [
         ({"shared": 0.3}, "shared_errors", "proxy_1 and proxy_2"),
         ({"direct": (0, 0, 0.3)}, "follows_score", "proxy_3"),
+        ({"direct": (0, 0, 0.3), "direct_by_class": (-1, 1)}, "follows_score", "proxy_3"),
         ({"curve": "step"}, "construct_curve", "the construct"),
         ({"curve_of_g": "bend"}, "impermissible_curve", "g"),
     ],
@@ -103,7 +104,7 @@ def test_a_discrepancy_has_its_expected_size_where_the_model_holds(monkeypatch):
 def test_a_proxy_coded_the_other_way_is_named(data):
     reverse = data[:2_000].assign(proxy_2=lambda d: ~d["proxy_2"])
     with pytest.raises(v.InputError, match="'proxy_2' goes with less of the others"):
-        refuse_reversed(counted(reverse), NAMES[1:])
+        refuse_copied_or_reversed(counted(reverse), NAMES[1:])
 
 
 @pytest.mark.parametrize(
@@ -114,6 +115,7 @@ def test_a_proxy_coded_the_other_way_is_named(data):
         ({"permissible": ["proxy_1", v.Continuous("amount")]}, "binary"),
         ({"permissible": ["proxy_1", "amount"]}, "binary"),
         ({"impermissible": v.Categorical("kind")}, "binary"),
+        ({"permissible": ["proxy_1", "proxy_2", "copy"]}, "'proxy_1' and 'copy' are the same"),
         ({"cluster": "kind"}, "takes no cluster"),
         ({"weights": "amount"}, "takes no weights"),
         ({"scale": "loss"}, "takes no scale"),
@@ -126,4 +128,4 @@ def test_a_proxy_coded_the_other_way_is_named(data):
 def test_bad_input_names_its_cause(data, change, message):
     few = data[:200].assign(amount=lambda d: expit(d["score"]), kind=lambda d: d.index % 3)
     with pytest.raises(v.InputError, match=message):
-        v.latent_construct(few, **TRUE.question | change)
+        v.latent_construct(few.assign(copy=few["proxy_1"]), **TRUE.question | change)

@@ -174,8 +174,8 @@ def remarks(details: dict[str, Any], alpha: float) -> list[str]:
         )
     if has("unpooled_probability"):
         unpooled = probability_text(details["unpooled_probability"], alpha)
-        remarks.append(f"Without pooling the proxies, the probability is {unpooled}.")
-    if has("monte_carlo_error"):
+        remarks.append(f"Unpooled and under a flat prior, the probability is {unpooled}.")
+    if details.get("monte_carlo_error"):  # It is unknown, and stored as 0, if all draws agree.
         remarks.append(
             f"The probability's Monte Carlo error is {details['monte_carlo_error']:.4f}."
         )

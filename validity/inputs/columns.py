@@ -144,7 +144,7 @@ def _as_an_amount(column: pd.Series, classes: Labels) -> str:
     if len(classes.values) < 3 or not has_order:
         return ""
     return (
-        f" A falsification test also takes it whole, as Continuous({classes.name!r}), or "
+        f" `falsify` also takes it whole, as Continuous({classes.name!r}), or "
         f"continuous({classes.name}) on the command line."
     )
 

@@ -17,6 +17,6 @@ def read_binary(table: Table, spec: object) -> BinaryOutcome:
     if not isinstance(outcome, BinaryOutcome):
         raise InputError(
             f"{outcome.name!r} must be binary here. Give a 0/1 column, or a rule such as "
-            f'"{outcome.column} > median".'
+            f'"{outcome.column} > median" or "{outcome.column} == LABEL".'
         )
     return outcome

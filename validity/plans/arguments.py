@@ -9,6 +9,7 @@ from validity.errors import InputError, listing, one_of
 from validity.inference.registry import METHODS, resolve_method
 from validity.inputs.table import as_list
 from validity.losses import resolve_loss
+from validity.results.base import label_of
 
 Arguments = dict[str, Any]
 
@@ -91,10 +92,13 @@ def tuned_methods(names: list[str] | None, options: Mapping[str, Any]) -> Any:
     for option in options:
         if not any(option in options_of(method) for method in methods.values()):
             raise InputError(f"None of the methods {listing(methods)} has the option {option!r}.")
-    return {
-        name: method_from({"name": name} | {k: options[k] for k in options_of(m) if k in options})
-        for name, m in methods.items()
-    }
+    tuned = {}
+    for name, method in methods.items():
+        own = {key: options[key] for key in options_of(method) if key in options}
+        made = method_from({"name": name} | own)
+        is_another_model = own.keys() & {"pooling", "priors"}
+        tuned[label_of(made) if is_another_model else name] = made
+    return tuned
 
 
 def _or_name(name: str) -> object:

@@ -110,7 +110,8 @@ class Differences:
             clusters=None,
             adjustment=None if adjustment is None else factor * adjustment[:, kept],
             extra_covariance=None if extra is None else factor**2 * extra[np.ix_(kept, kept)],
-            prior_scale=prior_scale or self.prior_scale,
+            # PyTensor keeps some Python floats as float32, and would then compile again.
+            prior_scale=np.float64(prior_scale or self.prior_scale),
         )
         contrast = self.contrast.select(kept).scaled(factor)
         vars(part).update(clusters=self.clusters, design=self.design, contrast=contrast)

@@ -1,6 +1,6 @@
 """One fit of a `Bayes` method: the choice of sampler, and the refits under other priors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,6 +14,7 @@ from validity.inference.bayes import collapsed, exact, groups, normal_model, nut
 from validity.inference.bayes.backend import Chains
 from validity.inference.bayes.evidence import Posterior
 from validity.inference.bayes.likelihood import distinct_columns, proper_contrast
+from validity.inference.bayes.priors import Prior
 from validity.inference.draws import Draws
 from validity.inference.resampling import refuse_too_few
 from validity.scoring.differences import Differences
@@ -50,11 +51,9 @@ class Fitting:
     def _refuse_ignored_options(self) -> None:
         method = self.method
         if self.is_own:
-            others = {"prior_scale": 1.7 * self.hierarchy.c, "priors": None, "pooling": "normal"}
-            for option, value in others.items():
-                if getattr(method, option) not in (None, "normal"):
-                    other = changed(self, method=changed(method, **{option: value}))
-                    own_model.refuse_ignored(option, self._own, other._own, self._owner)
+            for what, options in self._changes():
+                other = changed(self, method=changed(method, **options))
+                own_model.refuse_ignored(what, self._own, other._own, self._owner)
             return
         used = self.hierarchy.top_level(len(self.strata), len(self.kept))
         if unused := [name for name in self.hierarchy.priors if name not in used]:
@@ -64,6 +63,18 @@ class Fitting:
             )
         if method.prior_scale is not None and len(self.hierarchy.priors) == len(used):
             raise InputError("Every prior is given, so prior_scale would be ignored. Leave it out.")
+
+    def _changes(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """For each option that was given, another value of it."""
+        method = self.method
+        if method.prior_scale is not None:
+            yield "prior_scale", {"prior_scale": 1.7 * method.prior_scale}
+        if method.pooling != "normal":
+            yield "pooling", {"pooling": "normal"}
+        priors = dict(method.priors or {})
+        for name, prior in priors.items():
+            other = Prior("Normal", mu=prior.parameters.get("mu", 0) + 1)
+            yield f"priors[{name!r}]", {"priors": priors | {name: other}}
 
     @property
     def _owner(self) -> str:

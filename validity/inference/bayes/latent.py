@@ -68,7 +68,7 @@ def _prior_of(variable: str) -> str:
 
 
 def model(counts: Counts, priors: Mapping[str, Prior], direct: bool = False) -> Any:
-    """With `direct`, each proxy's log odds also have a slope c in the score.
+    """With `direct`, each proxy's log odds also have a slope c[Y*] in the score.
 
     Every length comes from `pm.Data`, so that one compilation serves all data.
     """
@@ -95,19 +95,24 @@ def model(counts: Counts, priors: Mapping[str, Prior], direct: bool = False) -> 
         beta = pm.Deterministic("beta", total - alpha)
         pm.Potential("beta_prior", pm.logp(priors["beta"].dist(), beta).sum())
         d = priors["d"].variable("d", shape=(2, proxies))
-        slope = s[:, None, None] * pm.Normal("c", 0, 1, shape=proxies) if direct else pt.zeros(())
+        c = pm.Normal("c", 0, 1, shape=(2, proxies)) if direct else None
+        drift = [pt.zeros(()) if c is None else s[:, None, None] * c[k : k + 1] for k in (0, 1)]
         absent, present = d[:1] * GROUP[:, None] - beta, d[1:] * GROUP[:, None] + alpha
 
         # A cell's chance is that with Y* = 0, times 1 + the odds of Y* = 1 given the cell.
         construct = curves[1][:, None] + b[2] * GROUP
-        none_absent, none_present = (-pt.softplus(x + slope).sum(-1) for x in (absent, present))
+        none_absent = -pt.softplus(absent + drift[0]).sum(-1)
+        none_present = -pt.softplus(present + drift[1]).sum(-1)
         positives = pm.Data("positives", rows @ counts.patterns)
         if_absent = (by_group * (none_absent - pt.softplus(construct))).sum()
-        pm.Potential("if_absent", if_absent + (positives * (absent + slope)).sum())
+        pm.Potential("if_absent", if_absent + (positives * (absent + drift[0])).sum())
         of_place = (construct + none_present - none_absent).ravel()
         of_pattern = ((present - absent)[:, None] * patterns).sum(axis=-1).ravel()
         log_odds = of_place[pm.Data("places", 2 * bins + group)]
         log_odds += of_pattern[pm.Data("responses", group * len(counts.patterns) + pattern)]
+        if c is not None:
+            of_slopes = ((c[1:] - c[:1]) * patterns).sum(axis=-1)
+            log_odds += s[pm.Data("bins", bins)] * of_slopes[pm.Data("of_cells", pattern)]
         seen = pm.Data("rows", rows[bins, group, pattern])
         pm.Potential("or_present", (seen * pt.softplus(log_odds)).sum())
     return built

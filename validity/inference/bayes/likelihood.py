@@ -16,12 +16,19 @@ def observe(
 ) -> Any:
     """Add κ and the observed contrasts, of one analysis or of each stratum, to the PyMC model."""
     import pymc as pm
+    import pytensor.tensor as pt
 
     def stacked(part: str) -> Array:
         if isinstance(contrasts, list):
             return np.array([getattr(contrast, part) for contrast in contrasts], dtype=float)
         return np.array(getattr(contrasts, part), dtype=float)
 
+    wanted, given = stacked("estimate").shape, pt.as_tensor(delta).type.shape
+    if any(has not in (None, 1, n) for has, n in zip(given[::-1], wanted[::-1], strict=False)):
+        raise InputError(
+            f"The contrasts given to the likelihood have the shape {given}. They need one value "
+            f"for each proxy, and across strata a row for each stratum, so the shape {wanted}."
+        )
     half = stacked("df") / 2
     root = pm.math.sqrt(pm.InverseGamma("kappa", half, half))[..., None, None]
     lower = root * np.linalg.cholesky(stacked("covariance"))

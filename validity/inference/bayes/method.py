@@ -44,7 +44,7 @@ class Bayes(Method):
         pooling: How the contrasts vary about their centre: `"normal"`, `"robust"` for a Cauchy, or
             `"none"`.
         priors: A `Prior` for any of `mu` and `tau`, and across strata `sigma_a` and `sigma_b`.
-            Without pooling, one for `delta`.
+            Without pooling, one for `delta`. A model of your own may take any names.
         sampler: `"nuts"`, or `"exact"` for independent draws by quadrature, without PyMC.
     """
 
@@ -79,8 +79,13 @@ class Bayes(Method):
         if one_of("sampler", self.sampler, get_args(Sampler)) == "exact":
             self._refuse_beyond_the_grid()
         if self.priors is not None:
-            parameters = (["delta"], ()) if self.pooling == "none" else (["mu"], SCALES)
-            object.__setattr__(self, "priors", checked_priors(self.priors, *parameters) or None)
+            locations, spreads = (["delta"], ()) if self.pooling == "none" else (["mu"], SCALES)
+            priors = checked_priors(self.priors, locations, spreads, any_other=self._has_own_model)
+            object.__setattr__(self, "priors", priors or None)
+
+    @property
+    def _has_own_model(self) -> bool:
+        return self._overrides("model") or self._overrides("strata_model")
 
     def _refuse_beyond_the_grid(self) -> None:
         asked = {
@@ -88,8 +93,9 @@ class Bayes(Method):
             "priors": bool(self.priors),
             "tune": self.tune != _TUNE,
             "target_accept": self.target_accept != _TARGET_ACCEPT,
-            "model of your own": self._overrides("model") or self._overrides("strata_model"),
         }
+        if self._has_own_model:
+            raise InputError("The exact sampler takes no model of your own. Leave `sampler` out.")
         for what in (what for what, is_asked in asked.items() if is_asked):
             raise InputError(f'The exact sampler takes no {what}. Use "bayes", which runs NUTS.')
 

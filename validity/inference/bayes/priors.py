@@ -55,7 +55,7 @@ class Prior(Mapping[str, Any]):
         return f"{self.name}({', '.join(f'{k}={x:g}' for k, x in self.parameters.items())})"
 
     def variable(self, label: str, **options: Any) -> Any:
-        """A variable of the PyMC model that is being built."""
+        """A variable of the PyMC model that is being built, with `options` such as `shape`."""
         import pymc as pm
 
         return getattr(pm, self.name)(label, **self._floats, **options)
@@ -105,13 +105,14 @@ def _evaluating() -> Iterator[Any]:
 
 
 def checked_priors(
-    given: object, locations: Collection[str], scales: Collection[str]
+    given: object, locations: Collection[str], scales: Collection[str], *, any_other: bool = False
 ) -> dict[str, Prior]:
-    if not isinstance(given, Mapping):
+    if isinstance(given, Prior) or not isinstance(given, Mapping):
         raise InputError(f"priors must map a parameter's name to a Prior, not {given!r}.")
     priors = {}
     for parameter, prior in given.items():
-        one_of("parameter for a prior in this model:", parameter, [*locations, *scales])
+        if not any_other:
+            one_of("parameter for a prior in this model:", parameter, [*locations, *scales])
         if not isinstance(prior, Mapping) or "name" not in prior:
             raise InputError(
                 f'The prior of {parameter} must be like Prior("Exponential", lam=10), or in a plan '

@@ -32,12 +32,17 @@ def counts_of(sample: Sample, spline: bool) -> tuple[Counts, Array]:
     return Counts(tally.reshape(len(rows), 2, -1), terms), scores
 
 
-def refuse_reversed(counts: Counts, names: list[str]) -> None:
-    """A proxy that is coded the other way would be fitted as noise."""
+def refuse_copied_or_reversed(counts: Counts, names: list[str]) -> None:
+    """A copy would be taken for the construct, and a proxy coded the other way for noise."""
     rows = counts.rows.sum(axis=(0, 1))
     covariance = np.cov(counts.patterns.T, fweights=rows)
     spread = np.sqrt(np.diag(covariance))
     correlation = covariance / np.outer(spread, spread)
+    for j, k in np.argwhere(np.triu(correlation, 1) > 1 - 1e-12):
+        raise InputError(
+            f"The proxies {names[j]!r} and {names[k]!r} are the same in every row, so their "
+            "errors cannot be independent. Leave one out."
+        )
     with_others = (correlation.sum(axis=1) - 1) / (len(names) - 1)
     if (lowest := with_others.min()) * np.sqrt(rows.sum()) < -3:
         raise InputError(

@@ -51,8 +51,8 @@ class Directions:
         return self._by_cell(residual[..., None] * terms[:, None, None])
 
     def follows_score(self, proxy: int) -> Array:
-        """For the score, in one proxy's log odds."""
-        residual = (self._membership * self._errors[..., proxy]).sum(axis=-1, keepdims=True)
+        """For the score, in one proxy's log odds without Y* and with it."""
+        residual = self._membership * self._errors[..., proxy]
         return self._by_cell(residual * self.population.counts.terms[:, 1, None, None, None])
 
     def shared_errors(self, first: int, second: int) -> Array:

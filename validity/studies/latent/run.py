@@ -20,7 +20,7 @@ from validity.results.study import study
 from validity.sample import Missing, ordered_outcomes, read_sample
 from validity.seeds import stream
 from validity.studies.latent import cautions, summaries
-from validity.studies.latent.counts import counts_of, refuse_reversed
+from validity.studies.latent.counts import counts_of, refuse_copied_or_reversed
 from validity.studies.latent.fit import LatentTest
 from validity.studies.latent.result import LatentConstruct
 
@@ -87,7 +87,7 @@ def latent_construct(
     )
     names = [outcome.name for outcome in sample.outcomes]
     counts, scores = counts_of(sample, calibration == "spline")
-    refuse_reversed(counts, names[1:])
+    refuse_copied_or_reversed(counts, names[1:])
     cells = 8 * draws * chains * (len(scores) + len(counts.patterns))
     limits.at_most(limits.POSTERIOR_CELLS, cells, "fitted rates × draws", "Take fewer draws.")
     backend.require(*backend.PACKAGES)
