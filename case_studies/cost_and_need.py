@@ -50,7 +50,8 @@ def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     page.verdicts(results)
     page.text("""
         Raw cost is so skewed that a straight line predicts little of it, which flatters both
-        models, and `heavy_tails` denies them a clean pass. Against log cost they part.
+        models. Both pass, and the cautions deny the cost model a clean pass. Against log cost it
+        fails outright.
     """)
     options: dict[str, Any] = OPTIONS | {"impermissible": v.Continuous("cost", "log")}
     methods = {"t": "t", "bayes-bootstrap": "bayes-bootstrap", "bayes": bayes}

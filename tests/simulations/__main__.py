@@ -83,14 +83,14 @@ clean passes was {confirmed["clean_pass_rate"].max():.1%}.
 - With clusters, keep the default jackknife. A dozen sites are enough for a clean pass.
 - `"bootstrap"` and `"bayes-bootstrap"` agree closely with `"t"`. Take the first for intervals that
   allow for skew, and the second for a probability.
-- Take `"bayes"` to pool proxies or strata. With many proxies and one weak one it can exceed α, so
-  quote the unpooled probability beside it.
+- Take `"bayes"` to pool proxies or strata. With many proxies and one weak one its plain pass
+  [exceeds α](bayes-rates.md), so quote the unpooled probability beside it.
 - Take `"published"` to reproduce the paper, and report `"t"` beside it. It, `"wilcoxon"` and
   `"rank"` do not hold α for a claim about expected loss, so their higher pass rates are not power.
 
 ## Known gaps
 
-A clean pass comes somewhat more often than α in these cases, which are bold in the tables:
+A clean pass comes more often than α in these cases, which are bold in the tables:
 
 - the concordance scale, where a few clusters hold most of the proxy's misordered pairs;
 - an amount whose mean rises steeply in the top percent of the scores;
