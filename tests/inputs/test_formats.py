@@ -131,7 +131,7 @@ def test_a_file_with_the_wrong_suffix_is_named_with_its_option(tmp_path, suffix)
         (b"<html><table><tr><td>1,2</td></tr>\n</table></html>", "web page"),
         (b'[{"x": 1, "y": 2},\n{"x": 3, "y": 4}]', "JSON"),
         (b"%PDF-1.7\n", "PDF"),
-        (gzip.compress(b"x\n1\n"), "gzip archive.*--file-format gz"),
+        (gzip.compress(b"x\n1\n", mtime=0), "gzip archive.*--file-format gz"),
     ],
 )
 def test_another_format_is_named_and_its_encoding_is_not_blamed(tmp_path, content, name):
