@@ -3,10 +3,14 @@ import signal
 from importlib.util import find_spec
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import validity as v
 
 os.environ["MPLBACKEND"] = "agg"
+# Each worker has one core, and so has each process that it starts.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+threadpool_limits(1)
 
 
 @pytest.hookimpl(tryfirst=True)

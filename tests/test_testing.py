@@ -54,5 +54,6 @@ def test_a_faulty_method_fails_the_right_check(method, check):
         v.testing.check_method(method, replicates=300)
 
 
+@pytest.mark.slow
 def test_a_sound_method_passes():
     assert len(v.testing.check_method(v.Bootstrap(39), replicates=100).table) == 3

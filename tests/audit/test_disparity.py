@@ -152,6 +152,7 @@ def test_copying_each_row_into_a_cluster_adds_no_precision():
     np.testing.assert_allclose(clustered.table[ends], once.table[ends], rtol=0.01, atol=0.002)
 
 
+@pytest.mark.slow
 def test_intervals_cover_at_100_rows_a_group():
     found = studies.shares(audit_coverage.audit, 200, rows=100)
     assert min(found.values()) > 0.95 - 3 * (0.05 * 0.95 / 200) ** 0.5
@@ -187,6 +188,7 @@ def test_bad_input_names_its_cause(options, message):
         )
 
 
+@pytest.mark.slow
 def test_a_group_in_few_clusters_gets_a_wide_odds_ratio_and_a_caution():
     def audit(seed):
         rng, site = np.random.default_rng(seed), np.arange(1_800) // 30

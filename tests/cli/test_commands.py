@@ -157,6 +157,7 @@ def test_a_plan_from_init_runs_once_it_is_filled_in():
 
 
 @pytest.mark.bayes
+@pytest.mark.slow
 def test_the_demo_shows_one_clean_pass_and_ends_with_every_method():
     first, second, methods = validity("demo").stdout.split("\n\n# ")[:3]
     assert "DISCRIMINANT, but not a clean pass" in first
@@ -184,6 +185,7 @@ def test_help_imports_no_heavy_library():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.slow
 def test_progress_shows_on_a_terminal():
     reader, terminal = os.openpty()
     line = "-m validity simulate --scenario twins --n 50 --replicates 5 --json"

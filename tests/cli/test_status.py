@@ -59,6 +59,7 @@ def test_a_crash_or_an_interrupt_is_no_verdict(error, status, monkeypatch, capsy
         ("--version", "full", 3, "No space"),
     ],
 )
+@pytest.mark.slow
 def test_output_that_cannot_be_written_is_an_error(line, output, status, message):
     reader, pipe = os.pipe()
     os.close(reader)

@@ -122,6 +122,7 @@ def test_compas_on_both_scales(compas):
     assert "base_rate" in codes(v.falsify(compas, **AGE))
 
 
+@pytest.mark.slow
 def test_random_numbers_pass_on_the_loss_scale_but_not_cleanly(compas):
     noise = [compas.assign(decile_score=np.random.default_rng(s).random(7_214)) for s in range(100)]
     results = [v.falsify(d, **VIOLENT) for d in noise]

@@ -179,6 +179,7 @@ def test_what_a_model_would_ignore_is_refused():
         run(v.Bayes(0.1, priors={"mu": v.Prior("Normal"), "tau": half}), ONE)
 
 
+@pytest.mark.slow
 def test_a_model_takes_priors_under_its_own_names_and_must_use_each():
     class Open(v.Bayes):
         def model(self, differences):

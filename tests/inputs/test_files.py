@@ -205,6 +205,7 @@ def test_a_fault_far_down_a_file_is_named(tmp_path, late, cause):
         read(tmp_path, b"g,x\n" + b"a,1\n" * 1_500 + late + b"\nb,3\n")
 
 
+@pytest.mark.slow
 def test_a_file_of_several_blocks_keeps_every_row(tmp_path):
     rows = np.arange(150_000)
     table = pd.DataFrame({"x": rows / 7, "note": [f'line {i}\nand "more", too' for i in rows]})

@@ -51,6 +51,7 @@ def test_markdown_keeps_labels_as_text_and_links_its_figures(tmp_path):
     assert [(tmp_path / source).read_bytes()[1:4] for source in page.sources] == [b"PNG"] * 5
 
 
+@pytest.mark.slow
 def test_latex_escapes_labels_and_compiles(tmp_path):
     made = builders(AWKWARD)
     path = v.report([made["falsify"](), made["disparate_impact"]()], tmp_path / "report.tex")

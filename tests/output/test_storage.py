@@ -31,6 +31,12 @@ def test_a_round_trip_keeps_everything(result, tmp_path):
     pd.testing.assert_frame_equal(loaded.table, result.table, check_exact=True)
 
 
+def without_later_fields(again, stored):
+    if not (isinstance(stored, dict) and "$" in stored):
+        return again
+    return {key: without_later_fields(again[key], value) for key, value in stored.items()}
+
+
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_opens_whole(path):
     text = re.sub(r'"dtype": ?"str"', f'"dtype": "{TEXT_DTYPE}"', path.read_text("utf-8"))
@@ -38,7 +44,7 @@ def test_a_released_file_opens_whole(path):
     again = tagged(loaded, rows=True)
     if path.parent.name == "1" and path.stem not in NO_VARIANCE:
         stored["settings"]["variance"] = "sandwich"
-    assert {key: again[key] for key in stored} == stored
+    assert without_later_fields(again, stored) == stored
     for kind in plots_of(loaded):
         assert v.plot(loaded, kind, ax=Figure().add_subplot()).axes[0].has_data()
 

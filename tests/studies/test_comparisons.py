@@ -87,6 +87,7 @@ def test_two_scores_get_a_paired_t_test_on_the_same_folds():
         v.compare_scores(DATA, scores=["score", "noisier"], **outcomes, method="rank")
 
 
+@pytest.mark.slow
 def test_two_equally_good_scores_hold_alpha():
     assert studies.shares(studies.two_scores, 300, scale="loss")["passes"] <= 0.05 + 3 * 0.0126
 
@@ -107,6 +108,7 @@ def test_a_monotone_transform_of_a_score_is_no_clean_win(scale):
     assert (result.verdict, codes(result)["calibration"]) == ("DISCRIMINANT", True)
 
 
+@pytest.mark.slow
 def test_a_pass_from_base_rates_is_seldom_clean_in_any_of_many_strata():
     def any_clean(seed):
         data = resolve_scenario("equal_skill").generate(10_000, np.random.default_rng(seed))

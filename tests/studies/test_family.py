@@ -85,6 +85,7 @@ def test_romano_wolf_allows_for_one_proxy_of_each_at_the_boundary():
     np.testing.assert_allclose(romano_wolf(family, 0, rng), sidak, atol=0.01)
 
 
+@pytest.mark.slow
 def test_romano_wolf_beats_holm_on_correlated_outcomes():
     found = studies.shares(studies.family, 40, **studies.FAMILY_POWER)
     assert found["romano-wolf"] > found["holm"]

@@ -22,17 +22,12 @@ def highest_rate(replicates):
     return 0.05 + 3 * (0.05 * 0.95 / replicates) ** 0.5
 
 
-def slow(*names):
-    return [pytest.param(name, marks=pytest.mark.slow) for name in names]
-
-
 def alike(rate, expected):
     return reference.p_value(rate, REPLICATES, expected) > 0.001
 
 
-@pytest.mark.parametrize(
-    "name", ["small_gap", *slow(*(name for name in reference.PASS_RATES if name != "small_gap"))]
-)
+@pytest.mark.parametrize("name", reference.PASS_RATES)
+@pytest.mark.slow
 def test_the_reference_table(name):
     methods = {"published": v.Published(999), "t": "t"}
     result = v.simulate(name, methods, scale=["loss", "skill"], replicates=REPLICATES)
@@ -47,11 +42,18 @@ def test_the_reference_table(name):
 @pytest.mark.parametrize(
     "name",
     [
-        "twins",
-        *slow("clustered_twins", "weighted_twins", "equal_brier", "partly_seen", "normal_twins"),
-        *slow("categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"),
+        *(
+            "twins",
+            "clustered_twins",
+            "weighted_twins",
+            "equal_brier",
+            "partly_seen",
+            "normal_twins",
+        ),
+        *("categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"),
     ],
 )
+@pytest.mark.slow
 def test_t_holds_alpha(name):
     row = v.simulate(name, replicates=SIZE_REPLICATES).table.iloc[0]
     assert (row["null"], row["failed"]) == (True, 0)
@@ -138,6 +140,7 @@ def test_a_planned_size_has_its_power_in_fresh_data():
     assert fresh["pass_rate"] == pytest.approx(0.8, abs=3 * (0.16 / 600 + 0.16 / 900) ** 0.5)
 
 
+@pytest.mark.slow
 def test_pilot_data_give_the_power_that_their_t_statistic_implies():
     pilot = rows(2_000, good=1.1, bad=0.8)
     t = v.falsify(pilot, **QUESTION).evidence.details["t"].item()

@@ -40,6 +40,7 @@ def wait_for_a_batch(folder):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_same_numbers(alone):
     same(v.simulate(**DESIGN, n_jobs=2).table, alone)
     same(*(v.multiverse(rows(), **QUESTION, n_jobs=jobs).table for jobs in (1, 2)))
@@ -69,6 +70,7 @@ def test_other_settings_never_reuse_a_batch(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.slow
 def test_ctrl_c_stops_the_workers_and_keeps_the_batches(tmp_path):
     psutil = pytest.importorskip("psutil")
     command = "simulate --scenario twins --n 200 --replicates 100000 --n-jobs 2 --resume"
@@ -93,6 +95,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_batches(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_dask_gives_the_same_numbers_even_if_a_worker_is_ended(alone, tmp_path):
     distributed = pytest.importorskip("distributed")
     shape = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
