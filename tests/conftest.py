@@ -17,6 +17,7 @@ threadpool_limits(1)
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("bayes"):
+            item.add_marker(pytest.mark.slow)  # Whichever runs first waits for the compiler.
             # On one worker, each model compiles once.
             item.add_marker(pytest.mark.xdist_group("bayes"))
             if find_spec("pymc") is None:

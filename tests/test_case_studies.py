@@ -8,7 +8,7 @@ from case_studies import compas_impact, cost_and_need, rand
 from case_studies import lsac as lsac_study
 from case_studies.page import FOLDER
 
-pytestmark = [pytest.mark.bayes, pytest.mark.slow]
+pytestmark = pytest.mark.bayes
 
 
 @pytest.mark.parametrize(

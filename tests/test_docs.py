@@ -17,13 +17,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = {
     p.name: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
-MARKS = {
-    "bayes.md": [pytest.mark.bayes, pytest.mark.slow],
-    "index.md": [pytest.mark.bayes, pytest.mark.slow],
-    "latent.md": [pytest.mark.bayes, pytest.mark.slow],
-    "own-model.md": [pytest.mark.bayes, pytest.mark.slow],
-    "scenarios.md": [pytest.mark.slow],
-}
+MARKS = dict.fromkeys(["bayes.md", "index.md", "latent.md", "own-model.md"], pytest.mark.bayes)
+MARKS |= dict.fromkeys(["extensions.md", "plans.md", "scenarios.md"], pytest.mark.slow)
 # Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.
 LIMITS = {
     "folds from a scikit-learn splitter": "SPLITTER_FOLDS",

@@ -176,6 +176,7 @@ def test_the_demo_shows_one_clean_pass_and_ends_with_every_method():
     } <= rows_of
 
 
+@pytest.mark.slow
 def test_help_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "validity", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr

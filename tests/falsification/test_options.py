@@ -56,6 +56,7 @@ def test_help_lists_each_option_that_a_function_takes(name, left_out):
         assert (option in parameters) == (f"  {option}: " in shown) == (option != left_out)
 
 
+@pytest.mark.slow
 def test_mypy_takes_good_options_and_rejects_misspelt_ones(tmp_path, monkeypatch):
     mypy = pytest.importorskip("mypy.api")
     call = "v.falsify_by({}, by='g', score='s', permissible='p', impermissible='i', %s)"

@@ -146,6 +146,7 @@ def test_lsac_on_both_scales(students, outcome, passes):
     check(students, question, f"lsac, {outcome}", passes)
 
 
+@pytest.mark.slow
 def test_rand_on_both_scales(rand):
     question = {"permissible": ["poor_health", "physlm > 0.5"], "impermissible": "lncoins == 0"}
     visits, diseases = (question | {"score": score} for score in ("predicted_visits", "disea"))

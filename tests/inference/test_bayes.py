@@ -139,13 +139,11 @@ def test_a_pass_that_hangs_on_pooling_or_on_the_prior_says_so():
     assert narrow.details["prior_sensitivity"]["probability"].is_monotonic_increasing
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fit", [bayes_calibration.normal, bayes_calibration.strata])
 def test_true_values_rank_uniformly_in_their_posteriors(fit):
     assert bayes_calibration.uniformity(fit, 20).min() > 0.001
 
 
-@pytest.mark.slow
 def test_strata_are_pulled_together_and_a_thin_one_is_listed():
     data = rows(3_000).assign(school=lambda d: np.where(d.index < 5, 9, d["site"] % 6))
     result = v.falsify_by(data, by="school", **TWO_PROXIES, method=replace(ONCE, draws=1_000))

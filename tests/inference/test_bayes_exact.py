@@ -91,6 +91,7 @@ def test_it_saves_plots_and_reports(tmp_path):
     assert "posterior of each proxy" in v.report(loaded, tmp_path / "r.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_it_imports_no_pymc():
     script = (
         "import sys, validity as v; from tests.support import QUESTION, rows;"

@@ -56,13 +56,11 @@ class Uncollapsed(v.Bayes):
         return super().strata_model(strata)
 
 
-@pytest.mark.slow
 def test_robust_pooling_is_a_cauchy():
     evidence = run(v.Bayes(C, pooling="robust", **QUICK), ONE)
     assert agrees(evidence, *by_weighting(partial(pooled, stats.cauchy), [ONE]))
 
 
-@pytest.mark.slow
 def test_a_users_priors_are_the_ones_sampled():
     def prior(rng, size):
         mu, tau = rng.laplace(-0.05, 0.02, (size, 1)), rng.exponential(0.05, (size, 1))
@@ -78,14 +76,12 @@ def test_a_users_priors_are_the_ones_sampled():
     assert "tau ~ Exponential(lam=20)" in evidence.description
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("pooling", "spread"), [("normal", stats.norm), ("robust", stats.cauchy)])
 def test_strata_are_pooled_as_documented(pooling, spread):
     evidence = pool(v.Bayes(C, pooling=pooling, **QUICK))
     assert agrees(evidence, *by_weighting(partial(across_strata, spread), list(STRATA.values())))
 
 
-@pytest.mark.slow
 def test_one_compiled_model_serves_any_number_of_strata():
     short = v.Bayes(draws=100, chains=2, tune=50, sensitivity=())
     pool(short)
@@ -95,14 +91,12 @@ def test_one_compiled_model_serves_any_number_of_strata():
     assert len(density._compiled) == compiled
 
 
-@pytest.mark.slow
 def test_the_three_samplers_agree():
     exact = run(v.Bayes(C, 20_000, sampler="exact", sensitivity=()), ONE)
     for method in (v.Bayes(C, **QUICK), Uncollapsed(C, **QUICK)):
         assert agrees(run(method, ONE), exact.probability, 0.002)
 
 
-@pytest.mark.slow
 def test_a_users_model_gets_its_own_answer_with_every_check(tmp_path):
     evidence = run(Sceptic(C, **QUICK), ONE)
     assert agrees(evidence, *by_weighting(lambda rng, n: rng.normal(-0.02, C, (n, 3)), [ONE]))
@@ -119,7 +113,6 @@ def test_a_users_model_gets_its_own_answer_with_every_check(tmp_path):
     assert "posterior of each proxy" in v.report(loaded, tmp_path / "r.md").read_text("utf-8")
 
 
-@pytest.mark.slow
 def test_a_user_can_pool_strata_in_a_model_of_their_own():
     class Alike(v.Bayes):
         def strata_model(self, strata):
@@ -179,7 +172,6 @@ def test_what_a_model_would_ignore_is_refused():
         run(v.Bayes(0.1, priors={"mu": v.Prior("Normal"), "tau": half}), ONE)
 
 
-@pytest.mark.slow
 def test_a_model_takes_priors_under_its_own_names_and_must_use_each():
     class Open(v.Bayes):
         def model(self, differences):

@@ -4,10 +4,7 @@ from tests.examples import builders
 
 AWKWARD = r"<script>$x_1^$ 50% & up =1+1 \input{x} *a|b* 年" + "\x1b[2J"
 # The strata model takes long to compile, so its saved fixture stands for it.
-MARKS = {
-    "falsify-bayes": [pytest.mark.bayes, pytest.mark.slow],
-    "latent_construct": [pytest.mark.bayes, pytest.mark.slow],
-}
+MARKS = dict.fromkeys(["falsify-bayes", "latent_construct"], pytest.mark.bayes)
 KINDS = [
     pytest.param(kind, marks=MARKS.get(kind, ()))
     for kind in builders()

@@ -38,6 +38,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_released_plan_runs_as_the_calls_that_it_names(run, tmp_path):
     results = run(PLAN)
     names = ["hypotheses", "hypothesis-1", "hypothesis-2", "audit-1", "baseline-1", "sweep-1"]
@@ -104,6 +105,7 @@ def test_a_bad_plan_names_its_cause_before_anything_runs(run, tmp_path, monkeypa
     assert {file.name for file in tmp_path.iterdir()} == {"data.csv", "plan.toml"}
 
 
+@pytest.mark.slow
 def test_a_rerun_removes_only_its_own_outdated_results(run, tmp_path):
     first = run(SMALL.replace('"bad"', '["bad", "other"]'))
     folder = tmp_path / "plan-results"

@@ -45,10 +45,7 @@ def with_sample_estimates(result):
 
 
 @pytest.mark.bayes
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=pytest.mark.slow if "falsify_by" in n else ()) for n in BAYES_CASES],
-)
+@pytest.mark.parametrize("name", BAYES_CASES)
 def test_the_posterior_is_the_releases(name):
     pinned, result = NUMBERS[name], BAYES_CASES[name]()
     assert list(changes(pinned["exact"], with_sample_estimates(result))) == []

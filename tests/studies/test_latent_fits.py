@@ -14,7 +14,7 @@ import validity as v
 from tests.simulations.latent_data import Proxies
 from validity.cli import app
 
-pytestmark = [pytest.mark.bayes, pytest.mark.slow]
+pytestmark = pytest.mark.bayes
 
 VALID = Proxies(slope=1.5, bias=(1, 0))
 SHORT = {"draws": 250, "chains": 2, "tune": 150}

@@ -16,6 +16,7 @@ from validity.studies import multiverse, negative_control
 DATA = rows(800)
 
 
+@pytest.mark.slow
 def test_each_point_is_its_lone_call_or_has_its_reason():
     vary = {
         "method": ["t", "rank", v.Bootstrap(99)],

@@ -46,6 +46,7 @@ def test_two_workers_give_the_same_numbers(alone):
     same(*(v.multiverse(rows(), **QUESTION, n_jobs=jobs).table for jobs in (1, 2)))
 
 
+@pytest.mark.slow
 def test_resuming_runs_only_the_missing_batches(alone, tmp_path, monkeypatch):
     v.simulate(**DESIGN | {"replicates": 200}, resume=tmp_path)
     next(tmp_path.glob("*-50-100.json")).write_text('[{"passes": ')
