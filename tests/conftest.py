@@ -16,8 +16,9 @@ threadpool_limits(1)
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.get_closest_marker("bayes") or item.get_closest_marker("long"):
+            item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("bayes"):
-            item.add_marker(pytest.mark.slow)  # Whichever runs first waits for the compiler.
             # On one worker, each model compiles once.
             item.add_marker(pytest.mark.xdist_group("bayes"))
             if find_spec("pymc") is None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import expit
 
 QUESTION = {"score": "score", "permissible": "good", "impermissible": "bad"}
@@ -43,3 +44,8 @@ def run(method, differences, margin=0.0, seed=0):
 def words(result):
     """The printed result, without its line breaks."""
     return " ".join(str(result).split())
+
+
+def long(*values):
+    """Those cases of a test that only `pytest -m long` runs."""
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]

@@ -12,7 +12,7 @@ from scipy import stats
 import validity as v
 from tests.inference.posteriors import CASES, by_quadrature, with_means
 from tests.simulations import bayes_calibration
-from tests.support import LSAC_PROXIES, QUESTION, RACE, TWO_PROXIES, codes, rows, run
+from tests.support import LSAC_PROXIES, QUESTION, RACE, TWO_PROXIES, codes, long, rows, run
 from validity.inference.bayes import backend, nuts
 
 pytestmark = pytest.mark.bayes
@@ -139,7 +139,7 @@ def test_a_pass_that_hangs_on_pooling_or_on_the_prior_says_so():
     assert narrow.details["prior_sensitivity"]["probability"].is_monotonic_increasing
 
 
-@pytest.mark.parametrize("fit", [bayes_calibration.normal, bayes_calibration.strata])
+@pytest.mark.parametrize("fit", [bayes_calibration.normal, *long(bayes_calibration.strata)])
 def test_true_values_rank_uniformly_in_their_posteriors(fit):
     assert bayes_calibration.uniformity(fit, 20).min() > 0.001
 

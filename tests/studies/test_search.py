@@ -7,6 +7,7 @@ from scipy.special import xlogy
 
 import validity as v
 from tests.studies.test_simulation import highest_rate
+from tests.support import long
 
 
 def entropy(p):
@@ -54,7 +55,7 @@ def test_a_null_that_passes_too_often_seldom_passes_cleanly(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["cluster_attribute", "few_clusters"])
+@pytest.mark.parametrize("name", ["cluster_attribute", *long("few_clusters")])
 def test_the_jackknife_holds_alpha_where_the_sandwich_does_not(name):
     rates = [
         v.simulate(name, n=None, replicates=1_000, variance=variance).table["pass_rate"].item()

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import validity as v
 from tests.simulations import reference, remedies
-from tests.support import QUESTION, codes, rows, words
+from tests.support import QUESTION, codes, long, rows, words
 from validity.cli import app
 from validity.studies.simulation import truth
 from validity.studies.simulation.catalogue import resolve_scenario
@@ -26,8 +26,8 @@ def alike(rate, expected):
     return reference.p_value(rate, REPLICATES, expected) > 0.001
 
 
-@pytest.mark.parametrize("name", reference.PASS_RATES)
 @pytest.mark.slow
+@pytest.mark.parametrize("name", reference.PASS_RATES)
 def test_the_reference_table(name):
     methods = {"published": v.Published(999), "t": "t"}
     result = v.simulate(name, methods, scale=["loss", "skill"], replicates=REPLICATES)
@@ -39,21 +39,12 @@ def test_the_reference_table(name):
     assert (false_alarms["share"] <= 0.05).all()
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *(
-            "twins",
-            "clustered_twins",
-            "weighted_twins",
-            "equal_brier",
-            "partly_seen",
-            "normal_twins",
-        ),
-        *("categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"),
-    ],
-)
+NULLS = ["clustered_twins", "weighted_twins", "equal_brier", "partly_seen", "normal_twins"]
+NULLS += ["categorical_twins", "mixed", "mirror_mixed", "lognormal_twins"]
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("name", ["twins", *long(*NULLS)])
 def test_t_holds_alpha(name):
     row = v.simulate(name, replicates=SIZE_REPLICATES).table.iloc[0]
     assert (row["null"], row["failed"]) == (True, 0)
@@ -69,7 +60,7 @@ def test_a_size_of_8_percent_would_be_caught():
     assert lax.table["pass_rate"].item() > highest
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_bootstrap_holds_alpha_and_has_power():
     null = v.simulate("twins", v.Bootstrap(99), replicates=SIZE_REPLICATES)
     assert null.table["pass_rate"].item() <= highest_rate(SIZE_REPLICATES)
@@ -78,18 +69,11 @@ def test_the_bootstrap_holds_alpha_and_has_power():
     assert alike(gap.table["pass_rate"].item(), t_power)
 
 
-GROSS = (
-    "rare_noise",
-    "clustered_twins",
-    "weighted_twins",
-    "negative_leak",
-    "u_leak",
-    "partly_seen",
-)
+GROSS = ["rare_noise", "clustered_twins", "negative_leak", "partly_seen"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", GROSS)
+@pytest.mark.parametrize("name", [*GROSS, *long("weighted_twins", "u_leak")])
 def test_a_null_fails_without_its_remedy(name):
     case = next(case for case in remedies.CASES if case.scenario == name)
     without, cured = remedies.rates(case, REPLICATES)
@@ -131,7 +115,7 @@ def test_the_measures_are_those_of_the_replicates_and_failures_are_counted():
     assert result.failures["reason"].item() == "RuntimeError: the source is down"
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_planned_size_has_its_power_in_fresh_data():
     scenario = v.Scenario.logistic("gap", [(0.5, 0.6), (0.5, 1)])
     planned = v.power(scenario, target=0.8, replicates=REPLICATES)
