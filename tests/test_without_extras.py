@@ -16,7 +16,8 @@ def test_bayes_gives_the_install_command_and_is_skipped_in_a_comparison():
         v.falsify(rows(), **QUESTION, method="bayes")
     result = v.compare_methods(rows(), **QUESTION)
     assert "[bayes]" in result.skipped["bayes"]
-    assert result.table["method"].nunique() == 6
+    assert result.table["method"].nunique() == 7
+    assert "bayes-exact" in set(result.table["method"])
 
 
 def test_a_saved_posterior_opens_and_reports(tmp_path):
