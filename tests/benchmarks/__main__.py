@@ -2,9 +2,11 @@
 
 import os
 import platform
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
 import pyarrow
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +15,8 @@ from tests.benchmarks.jobs import JOBS
 
 threadpool_limits(1)
 pyarrow.set_cpu_count(1)
+with suppress(pd.errors.OptionError):  # Older versions read on one thread anyway.
+    pd.set_option("mode.max_threads", 1)
 lines = ["| ratio | of | is | target |", "|---|---:|---:|---:|"]
 for job in [*JOBS, growth]:
     for what, first, second, unit, target in job():
@@ -28,8 +32,8 @@ page = f"""# Benchmarks
 This page is written by `python -m tests.benchmarks`, which needs Linux. It ran on {os.cpu_count()}
 cores ({processor}), with Python {platform.python_version()}, {libraries}.
 
-The two sides of a ratio take turns in one run, and each time is the least of its rounds. BLAS and
-Arrow are held to one thread.
+The two sides of a ratio take turns in one run, and each time is the least of its rounds. BLAS,
+Arrow and pandas are held to one thread.
 
 {table}
 
