@@ -13,7 +13,7 @@ from tests.simulations import audit_coverage, remedies, studies
 from validity.studies.simulation.catalogue import SCENARIOS, resolve_scenario
 from validity.studies.simulation.hard_cases import BUILDERS
 
-REPLICATES, BAYES_REPLICATES = 2_000, 200
+REPLICATES = 2_000
 FOLDER = Path(".simulations")
 RUNNING = {"n_jobs": -1, "resume": FOLDER / "batches"}
 SCALES = ["loss", "skill"]
@@ -25,7 +25,7 @@ FREQUENTIST = {
     "bootstrap": v.Bootstrap(resamples=499),
     "bayes-bootstrap": v.BayesBootstrap(draws=500),
 }
-BAYES = {"bayes": v.Bayes(draws=1_000, chains=2, tune=300, sensitivity=())}
+BAYES = {"bayes-exact": v.Bayes(sampler="exact", draws=1_000, chains=2, sensitivity=())}
 NAMES = [name for name in SCENARIOS.names() if name not in BUILDERS]
 FIRST_NINE = NAMES[:9]
 
@@ -47,7 +47,7 @@ def every_method():
 
 
 def bayes():
-    return _simulate(NAMES, BAYES, scale=SCALES, replicates=BAYES_REPLICATES)
+    return _simulate(NAMES, BAYES, scale=SCALES)
 
 
 def small_samples():
@@ -77,7 +77,7 @@ def hard_cases():
         _simulate([skewed, *transformed], means, n=800),
         _simulate([few, *calibrated], means),
         _simulate(many, "t"),
-        _simulate(many, BAYES, replicates=BAYES_REPLICATES),
+        _simulate(many, BAYES),
     ]
     return pd.concat([result.table for result in found], ignore_index=True)
 
