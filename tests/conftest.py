@@ -55,3 +55,13 @@ def lsac():
 @pytest.fixture(scope="session")
 def rand():
     return v.datasets.rand()
+
+
+@pytest.fixture(scope="session")
+def support():
+    return _public(v.datasets.support)
+
+
+@pytest.fixture(scope="session")
+def nhanes():
+    return _public(v.datasets.nhanes)

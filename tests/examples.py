@@ -36,6 +36,10 @@ def builders(label="x"):
         "selection_sensitivity": lambda: v.selection_sensitivity(
             data, **question | {"permissible": "seen"}, outcome="seen"
         ),
+        "label_sensitivity": lambda: v.label_sensitivity(
+            data, **question, outcome=bad, sensitivity=[1, 0.8, 0.3], specificity=[1, 0.9]
+        ),
+        "pool": lambda: v.pool(v.falsify(data, **question, seed=seed) for seed in range(2)),
         "simulate": lambda: v.simulate([scenario, "twins"], ["t", "rank"], n=100, replicates=10),
         "power": lambda: v.power(data, **question, replicates=20),
         "baseline_metrics": lambda: v.baseline_metrics(

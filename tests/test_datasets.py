@@ -11,8 +11,9 @@ from validity import datasets
 CONTENT = b"lsat,male\n40,1\n35,0\n"
 
 
-def test_the_data_sets_have_their_rows(compas, lsac, rand):
-    assert (compas.shape, len(lsac), len(rand)) == ((7_214, 17), 18_692, 20_190)
+def test_the_data_sets_have_their_rows(compas, lsac, rand, support, nhanes):
+    assert (compas.shape, len(lsac), len(rand)) == ((7_214, 20), 18_692, 20_190)
+    assert (len(support), len(nhanes)) == (9_105, 20_293)
 
 
 def test_a_folder_without_the_file_names_the_address_and_the_variable(tmp_path, monkeypatch):

@@ -25,6 +25,10 @@ from validity.inputs.files import read_table
 from validity.losses import LogLoss
 from validity.outcomes.categorical import Categorical
 from validity.outcomes.continuous import Continuous
+from validity.outcomes.estimated import Estimated
+from validity.outcomes.mislabelled import Mislabelled
+from validity.outcomes.ordinal import Ordinal
+from validity.outcomes.survival import Survival
 from validity.output.plots import plot
 from validity.output.reports import report
 from validity.output.storage import load, save
@@ -37,21 +41,20 @@ from validity.results.summary import Section, Summary
 from validity.scoring.differences import Differences
 from validity.studies.by_group import StrataResult, falsify_by
 from validity.studies.family import FamilyResult, falsify_family
+from validity.studies.imputations import PooledResult, pool
+from validity.studies.label_sensitivity import LabelSensitivity, label_sensitivity
 from validity.studies.latent.result import LatentConstruct
 from validity.studies.latent.run import latent_construct
 from validity.studies.method_comparison import MethodComparison, compare_methods
 from validity.studies.multiverse import MultiverseResult, multiverse
 from validity.studies.negative_control import NegativeControl, negative_control
 from validity.studies.score_comparison import ScoreComparison, compare_scores
+from validity.studies.selection import SelectionSensitivity, selection_sensitivity
 from validity.studies.simulation.error_rates import SimulationResult, simulate
 from validity.studies.simulation.power import PowerResult, power
 from validity.studies.simulation.scenario import Scenario
-from validity.studies.tipping import (
-    SelectionSensitivity,
-    TippingPoint,
-    selection_sensitivity,
-    tipping_point,
-)
+from validity.studies.tipping import TippingPoint, tipping_point
+from validity.survey import Survey
 from validity.version import __version__
 
 __all__ = [
@@ -66,18 +69,23 @@ __all__ = [
     "CrossFit",
     "Differences",
     "DisparateImpact",
+    "Estimated",
     "Evidence",
     "FalsificationResult",
     "FamilyResult",
     "Holdout",
     "InputError",
+    "LabelSensitivity",
     "LatentConstruct",
     "LogLoss",
     "Method",
     "MethodComparison",
+    "Mislabelled",
     "MultiverseResult",
     "NegativeControl",
+    "Ordinal",
     "Plot",
+    "PooledResult",
     "PowerResult",
     "Prior",
     "Published",
@@ -90,6 +98,8 @@ __all__ = [
     "SimulationResult",
     "StrataResult",
     "Summary",
+    "Survey",
+    "Survival",
     "TippingPoint",
     "Verdict",
     "__version__",
@@ -102,11 +112,13 @@ __all__ = [
     "falsify",
     "falsify_by",
     "falsify_family",
+    "label_sensitivity",
     "latent_construct",
     "load",
     "multiverse",
     "negative_control",
     "plot",
+    "pool",
     "power",
     "read_table",
     "report",

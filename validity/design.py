@@ -6,7 +6,7 @@ The tests and the audits take every covariance, degree of freedom and resample f
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,11 @@ import pandas as pd
 from validity import limits
 from validity.arrays import Array, Rows, kish, mean, members, take
 from validity.errors import InputError
+from validity.replication import LeaveOut, Replicates
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-Matrix = TypeVar("Matrix", Array, "csc_array")
 _NUMBERS_AT_ONCE = 1 << 17
 
 
@@ -39,6 +39,16 @@ class Design:
     @property
     def clustered(self) -> bool:
         return self.clusters is not None
+
+    @property
+    def independent(self) -> bool:
+        """Whether the rows are, so that means over separate rows are uncorrelated."""
+        return not self.clustered
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What a result says of the design, beside its rows."""
+        return {"clusters": self.units} if self.clustered else {}
 
     @property
     def unit_name(self) -> str:
@@ -116,6 +126,8 @@ class Design:
             raise InputError(
                 "The cluster column has one cluster, so no variance can be estimated. Name a "
                 "column with many clusters, or leave `cluster` out."
+                if "survey" not in self.features
+                else "The rows all lie in one PSU, so no variance can be estimated."
             )
         if self.weights is None:
             return design
@@ -135,21 +147,47 @@ class Design:
     def cell_totals(self, cell: Array, size: int) -> "csc_array":
         """Each unit's weight in each cell of a table.
 
-        Without clusters, a cell's rows stand as one unit with the same sum of squared weights.
+        If they are independent, a cell's rows stand as one unit with the same sum of squared
+        weights.
         """
         from scipy.sparse import csc_array, diags_array
 
-        if self.clusters is None:
+        if self.independent:
             return diags_array(np.bincount(cell, self.row_weights**2, size) ** 0.5).tocsc()
-        return csc_array((self.row_weights, (self.clusters, cell)), shape=(self.units, size))
+        unit = self.per_row(np.arange(self.units))
+        return csc_array((self.row_weights, (unit, cell)), shape=(self.units, size))
 
     def correction(self, hc1: bool = True) -> float:
         """G / (G − 1). Unless `hc1`, independent rows get none."""
         return self.units / (self.units - 1) if hc1 or self.clustered else 1.0
 
-    def covariance(self, totals: Matrix, hc1: bool = True) -> Matrix:
-        """The sandwich: the covariance of the sums of the units' centred `totals`."""
-        return totals.T @ totals * self.correction(hc1)
+    def centred(self, totals: Array) -> Array:
+        """The independent deviations behind the units' totals, which must sum to 0."""
+        return totals
+
+    def covariance(self, totals: Array, hc1: bool = True) -> Array:
+        """The sandwich: the covariance of the sums of the units' `totals`."""
+        deviations = self.centred(totals)
+        return deviations.T @ deviations * self.correction(hc1)
+
+    def roots(
+        self, totals: "csc_array", shares: "csc_array | None" = None
+    ) -> list[tuple[float, "csc_array"]]:
+        """For totals that must stay sparse, the pairs (c, R) whose Σ c·RᵀR is the covariance.
+
+        The statistics may be ratios, with each unit's `shares` of their denominators.
+        """
+        return [(self.correction(hc1=False), totals)]
+
+    def replicates(self, most: int, rng: np.random.Generator) -> Replicates:
+        """The jackknife's. More than `most` units are merged at random into that many groups."""
+        group = np.arange(self.units) if self.units <= most else rng.permutation(self.units) % most
+        return LeaveOut(self.per_row(group))
+
+    def jackknife_df(self, replicates: Replicates, rows: Rows) -> float:
+        """The degrees of freedom of those replicates, for a statistic of these rows."""
+        assert isinstance(replicates, LeaveOut)
+        return replace(self, clusters=replicates.group).take(rows).cr2_df
 
     def bootstrap_weights(self, resamples: int, rng: np.random.Generator) -> Iterator[Array]:
         """How often each resample draws each unit, in batches."""

@@ -1,26 +1,30 @@
 """The rows of one analysis as checked arrays: scores, outcomes, weights and clusters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from validity import limits
 from validity.arrays import Array, take
+from validity.covariates import Covariate, Known, read_covariates
 from validity.design import Design
-from validity.errors import InputError, listing, one_of
+from validity.errors import InputError, listing, one_of, unknown
+from validity.given import refuse_circular
 from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.non_response import non_response
-from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import Table, as_list, as_table, not_a_column, positions
+from validity.observation import Observed, with_observation
 from validity.outcomes import read_binary, read_outcome
-from validity.outcomes.binary import BinaryOutcome
+from validity.outcomes.estimated import with_estimated_chance
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
 from validity.results.summary import counted, joined
+from validity.survey import Survey
 
 Missing = Literal["raise", "drop"]
 Outcomes = OutcomeSpec | Sequence[OutcomeSpec]
@@ -37,7 +41,8 @@ class Sample:
 
     `calibrates` is the user's own split, and `test_fold` is each row's fold in scikit-learn's
     `PredefinedSplit`. `groups` holds any columns of labels, by their role. `rule_counts` has the
-    true, false and missing rows of each binary outcome or group, as read.
+    true, false and missing rows of each binary outcome or group, as read. The first of the `scores`
+    is the one in use, and `impermissible` has the positions of the outcomes in that role.
     """
 
     scores: dict[str, Array]
@@ -50,6 +55,8 @@ class Sample:
     cautions: tuple[Caution, ...] = ()
     rule_counts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     test_fold: Array | None = None
+    given: tuple[Covariate, ...] = ()
+    impermissible: Sequence[int] = (0,)
 
     @property
     def n(self) -> int:
@@ -70,7 +77,7 @@ class Sample:
         return tuple(dict.fromkeys([*of_outcomes, *self.cautions]))
 
     def with_score(self, name: str) -> "Sample":
-        return replace(self, scores={name: self.scores[name]})
+        return replace(self, scores={name: self.scores[name]} | self.scores)
 
     def weights_of(self, outcome: Outcome) -> Array | None:
         """The sampling weights, times the outcome's own weights if it is not always seen."""
@@ -82,7 +89,8 @@ class Sample:
         return replace(
             self,
             scores={name: score[rows] for name, score in self.scores.items()},
-            outcomes=tuple(outcome.of_rows(rows) for outcome in self.outcomes),
+            outcomes=tuple((o.source or o).of_rows(rows) for o in self.outcomes),
+            given=tuple(covariate.of_rows(rows) for covariate in self.given),
             index=self.index[rows],
             design=self.design.take(rows),
             calibrates=take(self.calibrates, rows),
@@ -100,7 +108,25 @@ class Sample:
         for outcome in self.outcomes:
             if not outcome.seen.any():
                 raise InputError(f"The outcome {outcome.name!r} is missing in every row.")
-        return replace(self, outcomes=tuple(o.prepared() for o in self.outcomes), design=design)
+        outcomes = tuple((o.source or o).prepared() for o in self.outcomes)
+        refuse_circular(self.given, self.scores, outcomes)
+        return replace(self, outcomes=outcomes, design=design)
+
+    def completed(self, seed: int | None) -> "Sample":
+        """A prepared sample, corrected for censoring, for wrong labels and for unseen outcomes."""
+        if not any(o.features or o.seen_by is not None for o in self.outcomes):
+            return self
+        covariates = (
+            *(Covariate(name, self.scores[name]) for name in sorted(self.scores)),
+            *self.given,
+            *filter(None, (self.outcomes[k].as_covariate() for k in self.impermissible)),
+        )
+        known = Known(covariates, self.design, seed)
+        outcomes = (
+            o.completed(known) if o.seen_by is None else with_estimated_chance(o, known)
+            for o in self.outcomes
+        )
+        return replace(self, outcomes=tuple(outcomes))
 
 
 def ordered_outcomes(permissible: object, impermissible: object) -> list[OutcomeSpec]:
@@ -117,6 +143,17 @@ def ordered_outcomes(permissible: object, impermissible: object) -> list[Outcome
     return [*as_list(impermissible), *proxies]
 
 
+def position_of(outcome: object, outcomes: Sequence[OutcomeSpec], columns: Sequence[str]) -> int:
+    """Which of the outcomes a user means, by its name or by its column."""
+    names = [str(spec) for spec in outcomes]
+    if str(outcome) in names:
+        return names.index(str(outcome))
+    sources = [source_columns(spec, columns)[0] for spec in outcomes]
+    if str(outcome) not in sources:
+        raise unknown("outcome", str(outcome), names)
+    return sources.index(str(outcome))
+
+
 def read_sample(
     data: object,
     scores: Sequence[str],
@@ -125,10 +162,12 @@ def read_sample(
     weights: str | None = None,
     cluster: str | None = None,
     split: object = None,
-    observed: Mapping[Any, str] | None = None,
+    design: Survey | None = None,
+    observed: Observed | None = None,
+    given: Sequence[str] = (),
     groups: Mapping[str, str] | None = None,
     missing: str = "raise",
-    binary_only: bool = False,
+    reader: Callable[[Table, object], Outcome] = read_outcome,
     may_be_missing: str | None = None,
 ) -> Sample:
     """Read the named columns and keep the complete rows. Call `prepared` on the final rows."""
@@ -137,32 +176,30 @@ def read_sample(
     score_values = {str(name): numbers(table[name]) for name in scores}
     if len(score_values) < len(scores):
         raise InputError(f"A score is given twice: {listing(scores)}. Name each once.")
-    read = [(read_binary if binary_only else read_outcome)(table, spec) for spec in outcomes]
+    read = [reader(table, spec) for spec in outcomes]
     _refuse_repeats(read)
     gaps = {name: np.isnan(values) for name, values in score_values.items()}
     if observed is not None:
-        read = _with_observation(read, observed, table, gaps)
-    gaps |= {o.name: ~o.seen for o in read if o.observation is None and o.name != may_be_missing}
-
-    weight_values = clusters = calibrates = None
-    if weights is not None:
-        weight_values = _weights(table[weights])
-        gaps[weights] = np.isnan(weight_values)
+        read = with_observation(read, observed, table, gaps)
+    in_full = (o for o in read if o.observation is None and o.seen_by is None)
+    gaps |= {o.name: ~o.seen for o in in_full if o.name != may_be_missing}
     cautions = [caution for name in scores for caution in non_response(table[name])]
-    if cluster is not None:
-        clusters = (names := labels(table[cluster])).codes
-        cautions += names.cautions(serious=False)
-        gaps[cluster] = clusters == MISSING
+    covariates = read_covariates(table, given)
+    for covariate in (*covariates, *(x for outcome in read for x in outcome.covariates)):
+        gaps[covariate.name] = gaps.get(covariate.name, False) | np.isnan(covariate.values)
+        cautions += covariate.cautions
+
+    drawn, calibrates = _design(table, weights, cluster, design, gaps, cautions), None
     if isinstance(split, str):
         sides = read_binary(table, split)
         calibrates, gaps[split] = sides.values == 1, ~sides.seen
     grouping = {role: _grouping(table, name, cautions) for role, name in (groups or {}).items()}
     gaps |= {group.name: group.codes == MISSING for group in grouping.values()}
 
-    design = Design(len(table.index), weight_values, clusters)
-    sample = Sample(score_values, tuple(read), table.index, design, calibrates, grouping)
-    sample = _complete_rows(replace(sample, test_fold=_test_fold(split, sample.n)), gaps, missing)
-    ruled = {o.name: o.values for o in read if isinstance(o, BinaryOutcome)}
+    sample = Sample(score_values, tuple(read), table.index, drawn, calibrates, grouping)
+    sample = replace(sample, test_fold=_test_fold(split, sample.n), given=covariates)
+    sample = _complete_rows(sample, gaps, missing)
+    ruled = {o.rule: o.values for o in read if o.rule is not None}
     ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
     counts = {
         name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))
@@ -170,6 +207,29 @@ def read_sample(
     }
     cautions = [*sample.cautions, *dict.fromkeys(cautions)]
     return replace(sample, cautions=tuple(cautions), rule_counts=counts)
+
+
+def _design(
+    table: Table,
+    weights: str | None,
+    cluster: str | None,
+    survey: Survey | None,
+    gaps: dict[str, Array],
+    cautions: list[Caution],
+) -> Design:
+    """It adds where its columns are missing, and any doubts."""
+    weights = weights if survey is None else survey.weights
+    weight_values = clusters = None
+    if weights is not None:
+        weight_values = _weights(table[weights])
+        gaps[weights] = np.isnan(weight_values)
+    if survey is not None:
+        return survey._read(table, weight_values, gaps, cautions)
+    if cluster is not None:
+        clusters = (names := labels(table[cluster])).codes
+        cautions += names.cautions(serious=False)
+        gaps[cluster] = clusters == MISSING
+    return Design(len(table.index), weight_values, clusters)
 
 
 def _sides(group: Labels) -> Array:
@@ -199,6 +259,8 @@ def _test_fold(split: object, rows: int) -> Array | None:
 
 
 def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Sample:
+    if "survey" in sample.design.features:  # A row outside the subpopulation needs no values.
+        gaps = {name: gap & (sample.design.row_weights != 0) for name, gap in gaps.items()}
     gaps = {name: gap for name, gap in gaps.items() if gap.any()}
     where = [f"{name!r} in {counted(int(gap.sum()), 'row')}" for name, gap in gaps.items()]
     if gaps and missing == "raise":
@@ -243,40 +305,9 @@ def _weights(column: pd.Series) -> Array:
 def _refuse_repeats(outcomes: list[Outcome]) -> None:
     for first, second in combinations(outcomes, 2):
         alike = first.column == second.column and type(first) is type(second)
-        if alike and (first.repeats(second) or first.name == second.name):
+        relabelled = first.rule is not None and first.rule == second.rule
+        if relabelled or (alike and (first.repeats(second) or first.name == second.name)):
             raise InputError(
                 f"The same outcome is given twice, as {first.name!r} and {second.name!r}. An "
                 "outcome cannot be both permissible and impermissible, nor count twice: remove one."
             )
-
-
-def _with_observation(
-    outcomes: list[Outcome], observed: object, table: Table, gaps: dict[str, Array]
-) -> list[Outcome]:
-    if not isinstance(observed, Mapping) or any(isinstance(x, float) for x in observed.values()):
-        raise InputError(
-            "`observed` must map an outcome to the column with its probability of being seen, "
-            'as in {"rearrest": "p_released"}.'
-        )
-    columns = {str(name): column for name, column in observed.items()}
-    if stray := set(columns) - {key for o in outcomes for key in (o.name, o.column)}:
-        raise InputError(
-            f"`observed` names {listing(sorted(stray))}, which is not an outcome of this analysis. "
-            f"The outcomes are {listing(o.name for o in outcomes)}."
-        )
-    weighted = []
-    for outcome in outcomes:
-        column = columns.get(outcome.name, columns.get(outcome.column))
-        if column is not None:
-            probability = numbers(table[column])
-            if outside := int(((probability <= 0) | (probability > 1)).sum()):
-                raise InputError(
-                    f"The probability of being seen, {column!r}, is outside (0, 1] in "
-                    f"{counted(outside, 'row')}. Divide percentages by 100. Rows that can never "
-                    "be seen cannot be weighted for: leave them out, or use selection_sensitivity."
-                )
-            # Only a row that was seen needs its probability.
-            gaps[column] = gaps.get(column, False) | (np.isnan(probability) & outcome.seen)
-            outcome = replace(outcome, observation=np.where(outcome.seen, 1 / probability, 0.0))
-        weighted.append(outcome)
-    return weighted

@@ -17,7 +17,7 @@ __all__ = ["check_method"]
 
 _ALPHA = 0.05
 _ROWS = 400
-_NULLS = {"clusters": "clustered_twins", "weights": "weighted_twins"}
+_NULLS = {"clusters": "clustered_twins", "weights": "weighted_twins", "survey": "stratified_survey"}
 
 
 def check_method(
@@ -25,9 +25,9 @@ def check_method(
 ) -> SimulationResult:
     """Check a method's contract, seeding, direction and error rate, in that order.
 
-    The error rate is simulated on `twins`, and on its clustered and weighted forms if the method
-    supports those. It may exceed 0.05 by three Monte Carlo errors, so the default `replicates` find
-    only a gross fault: measure the rate itself with `simulate`.
+    The error rate is simulated on `twins`, and on its clustered, weighted and surveyed forms if the
+    method supports those. It may exceed 0.05 by three Monte Carlo errors, so the default
+    `replicates` find only a gross fault: measure the rate itself with `simulate`.
 
     Args:
         method: A method, or its name.

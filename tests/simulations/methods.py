@@ -65,9 +65,9 @@ error, and **bold** marks a rate over three Monte Carlo errors above α. A metho
 is left blank. The manual [describes each scenario](scenarios.md#the-named-scenarios).
 
 Data sets have 2,000 rows unless stated. There are {N:,} for each cell. Of all the analyses in the
-first two tables, {int(every["failed"].sum())} failed. To save time, `bootstrap` takes 499 resamples,
-`bayes-bootstrap` 500 draws, and `bayes-exact` 2,000 draws with no refits under other priors.
-`bayes` has the same posterior as `bayes-exact`, and so the same rates.
+first two tables, {int(every["failed"].sum())} failed. To save time, `bootstrap` takes 499
+resamples, `bayes-bootstrap` 500 draws, and `bayes-exact` 2,000 draws with no refits under other
+priors. `bayes` has the same posterior as `bayes-exact`, and so the same rates.
 
 ## The loss scale
 

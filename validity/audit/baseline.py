@@ -11,13 +11,22 @@ import pandas as pd
 from validity import limits
 from validity.audit.cells import tabulate
 from validity.audit.proportions import proportions
-from validity.audit.ranking import Estimate, Ranking
+from validity.audit.ranking import Estimate, Ranking, class_weights
 from validity.audit.rates import HIGH, OUTCOME
-from validity.audit.weights import design_sentence, extreme_weights, weight_sums
+from validity.audit.reading import (
+    Sampling,
+    completed,
+    design_sentence,
+    observation_cautions,
+    seen_rows,
+)
+from validity.audit.weights import extreme_weights
 from validity.errors import proportion
 from validity.falsification.rule_counts import rule_counts, rule_sections
+from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
+from validity.observation import Observed
 from validity.results.base import Result, to_jsonable
 from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, in_order, large_alpha
 from validity.results.study import study
@@ -30,7 +39,8 @@ from validity.results.summary import (
     level,
     number,
 )
-from validity.sample import Missing, Sample, read_sample
+from validity.sample import Missing, Sample
+from validity.survey import Survey
 
 _AT_TOP = {"tnr": (~HIGH, ~OUTCOME), "ppv": (OUTCOME, HIGH)}
 
@@ -131,26 +141,30 @@ def baseline_metrics(
     data: TableLike,
     *,
     score: str | Sequence[str],
-    outcomes: str | Sequence[str],
+    outcomes: OutcomeSpec | Sequence[OutcomeSpec],
     top: float | Sequence[float] = (0.1, 0.25),
     bar: float | None = None,
     alpha: float = 0.05,
     cluster: str | None = None,
     weights: str | None = None,
     missing: Missing = "raise",
+    design: Survey | None = None,
+    observed: Observed | None = None,
 ) -> BaselineMetrics:
     """Give AUC, average precision, MSE, and TNR and PPV in the top fractions, for each outcome.
 
     Args:
         data: As in `falsify`.
         score: One score, or several to compare.
-        outcomes: Binary columns, or rules.
+        outcomes: Binary columns, rules, or `Survival` outcomes.
         top: The fractions of rows to flag, from the highest score down.
         bar: An AUC fixed in advance. Each AUC gets a one-sided test of being below it.
         alpha: The level of that test. Intervals are two-sided at 1 − alpha.
         cluster: As in `falsify`.
         weights: As in `falsify`.
         missing: As in `falsify`.
+        design: As in `falsify`.
+        observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
     """
     scores = distinct_list(not_a_column(score), "score")
     specs = distinct_list(not_a_column(outcomes), "outcomes")
@@ -158,25 +172,32 @@ def baseline_metrics(
     alpha, bar = proportion("alpha", alpha), None if bar is None else proportion("bar", bar)
     limits.at_most(limits.METRIC_ROWS, len(scores) * len(specs), "scores × outcomes", "Take fewer.")
     limits.at_most(limits.METRIC_ROWS, len(tops), "top fractions", "Take fewer.")
-    design: dict[str, Any] = {"weights": weights, "cluster": cluster, "missing": missing}
-    sample = read_sample(data, scores, specs, binary_only=True, **design).prepared(fewest=2)
+    sampling = Sampling(weights, cluster, missing, design, observed)
+    sample = completed(sampling.read(data, scores, specs))
     rows, at_top, aucs = [], [], {}
     for name in sample.scores:
         scored = sample.with_score(name)
         ranking = Ranking(scored)
         cuts = {share: ranking.top(share) for share in tops}
         for outcome in sample.outcomes:
-            y, keys = outcome.values, {"score": name, "outcome": outcome.name}
-            aucs[name, outcome.name] = auc = ranking.auc(y)
-            row = keys | {"n": sample.n, "base_rate": np.average(y, weights=sample.design.weights)}
-            row |= _overall(auc, ranking.average_precision(y), ranking.squared_error(y), alpha)
+            seen, keys = seen_rows(scored, outcome), {"score": name, "outcome": outcome.name}
+            aucs[name, outcome.name] = auc = ranking.auc(outcome)
+            row = keys | {"n": seen.n, "base_rate": seen.design.mean(seen.outcomes[0].values)}
+            precision, mse = ranking.average_precision(outcome), ranking.squared_error(outcome)
+            row |= _overall(auc, precision, mse, alpha)
             for share, (cut, taken) in cuts.items():
-                flagged = {"share": taken} | _flagged(scored, y, cut, alpha)
+                flagged = {"share": taken} | _flagged(seen, cut, alpha)
                 at_top.append(keys | {"top": share, "cut": cut} | flagged)
                 row |= {f"{k}_top_{100 * share:.10g}": flagged[k] for k in ("share", *_AT_TOP)}
             rows.append(row if bar is None else row | _against_bar(auc, bar, alpha))
     table = pd.DataFrame(rows)
-    settings = {"score": scores, "outcomes": specs, "top": tops, "bar": bar, "alpha": alpha}
+    settings = {
+        "score": scores,
+        "outcomes": [*map(str, specs)],
+        "top": tops,
+        "bar": bar,
+        "alpha": alpha,
+    }
     return BaselineMetrics(
         table=table,
         top=pd.DataFrame(at_top),
@@ -186,11 +207,12 @@ def baseline_metrics(
             [
                 *_cautions(sample, table),
                 *few_clusters(sample.design),
+                *observation_cautions(sample),
                 *sample.all_cautions,
                 *large_alpha(alpha),
             ]
         ),
-        settings=to_jsonable(settings | design),
+        settings=to_jsonable(settings) | sampling.described(),
     )
 
 
@@ -202,8 +224,8 @@ def _overall(auc: Estimate, precision: Estimate, mse: Estimate, alpha: float) ->
     return row | {"auc_std_error": auc.std_error}
 
 
-def _flagged(sample: Sample, y: np.ndarray, cut: float, alpha: float) -> dict[str, float]:
-    cells = tabulate(sample.design, [y, sample.score >= cut], (2, 2))[None]
+def _flagged(sample: Sample, cut: float, alpha: float) -> dict[str, float]:
+    cells = tabulate(sample.design, [sample.outcomes[0].values, sample.score >= cut], (2, 2))[None]
     row: dict[str, float] = {}
     for name, masks in _AT_TOP.items():
         metric = proportions(cells, *masks, alpha)
@@ -237,13 +259,13 @@ def _differences(aucs: dict[tuple[str, str], Estimate], alpha: float) -> pd.Data
 
 def _cautions(sample: Sample, table: pd.DataFrame) -> Iterator[Caution]:
     for outcome in sample.outcomes:
-        if (rarest := int(np.bincount(outcome.values).min())) < FEWEST_EVENTS:
+        if (rarest := int(np.bincount(outcome.values[outcome.seen]).min())) < FEWEST_EVENTS:
             yield Caution(
                 "few_events",
                 f"The rarer class of {outcome.name!r} has {counted(rarest, 'row')}. Under "
                 f"{FEWEST_EVENTS}, the intervals for AUC and average precision run narrow.",
             )
-    classes = {o.name: weight_sums(o.values, sample.design.weights, 2) for o in sample.outcomes}
+    classes = {o.name: class_weights(sample, o) for o in sample.outcomes}
     yield from extreme_weights(
         (([f"without {name!r}", f"with {name!r}"], s, s.extreme) for name, s in classes.items()),
         "So those outcomes' AUC, average precision and MSE have no intervals or tests.",

@@ -52,13 +52,15 @@ class Cells:
         slopes, owner = (np.broadcast_to(x, self.rows.shape).ravel() for x in (gradient, statistic))
         return self.parts @ csc_array((slopes, (np.arange(len(slopes)), owner)))
 
-    def variance(self, totals: Any) -> Array:
+    def variance(self, totals: Any, shares: Any = None) -> Array:
         """Of each statistic with these `totals`. Their whole covariance can be too big to hold."""
-        return totals.power(2).sum(axis=0) * self.design.correction(hc1=False)
+        roots = self.design.roots(totals, shares)
+        return np.maximum(sum(c * root.power(2).sum(axis=0) for c, root in roots), 0)
 
     def covariance(self, totals: Any, chosen: Any) -> Array:
         """Of each statistic with these `totals`, with each that has the `chosen` totals."""
-        return (totals.T @ chosen).toarray() * self.design.correction(hc1=False)
+        pairs = zip(self.design.roots(totals), self.design.roots(chosen), strict=True)
+        return np.sum([c * (root.T @ other).toarray() for (c, root), (_, other) in pairs], axis=0)
 
     def effective_units(self, share: Array, statistic: Array) -> Array:
         """Kish's count of the units in each denominator, of which a cell's rows have `share`."""

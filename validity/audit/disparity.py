@@ -19,19 +19,24 @@ from validity.audit.distributions import (
     total_variation,
 )
 from validity.audit.proportions import proportions
+from validity.audit.reading import Sampling, completed, observation_cautions, seen_rows
 from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
+from validity.design import Design
 from validity.errors import InputError, finite_number, one_of, proportion, whole_number
 from validity.falsification.rule_counts import rule_counts
 from validity.fits.binning import bin_edges
 from validity.inputs.columns import Labels, numbers_of_labels
+from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.rules import as_stored
 from validity.inputs.table import Table, as_list, as_table, distinct_list, positions
 from validity.inputs.table_like import TableLike
+from validity.observation import Observed
 from validity.results.base import to_jsonable
 from validity.results.caution import Caution, few_clusters, in_order, large_alpha
 from validity.results.study import study
 from validity.results.summary import joined
-from validity.sample import Missing, Sample, read_sample
+from validity.sample import Missing, Sample
+from validity.survey import Survey
 
 Side = Literal["above", "below"]
 
@@ -46,7 +51,7 @@ def disparate_impact(
     data: TableLike,
     *,
     score: str,
-    outcome: str,
+    outcome: OutcomeSpec,
     group: str,
     threshold: float,
     high_risk: Side = "above",
@@ -59,13 +64,15 @@ def disparate_impact(
     cluster: str | None = None,
     weights: str | None = None,
     missing: Missing = "raise",
+    design: Survey | None = None,
+    observed: Observed | None = None,
 ) -> DisparateImpact:
     """Compare error rates, calibration and expected penalties between groups.
 
     Args:
         data: As in `falsify`.
         score: The column that holds the score.
-        outcome: A binary column, or a rule.
+        outcome: A binary column, a rule, or a `Survival`.
         group: The column of groups, or a rule that makes two.
         threshold: The score past which a row is high risk.
         high_risk: Whether high risk is a score `"above"` the threshold or `"below"` it, as with a
@@ -80,16 +87,20 @@ def disparate_impact(
         cluster: As in `falsify`.
         weights: As in `falsify`.
         missing: As in `falsify`.
+        design: As in `falsify`.
+        observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
     """
     alpha, penalties, table = proportion("alpha", alpha), _penalties(penalty), as_table(data)
     above = one_of("setting for `high_risk`", high_risk, get_args(Side)) == "above"
     roles = {"group": group} | ({} if by is None else {"by": by})
-    design: dict[str, Any] = {"weights": weights, "cluster": cluster, "missing": missing}
-    sample = read_sample(table, [score], [outcome], groups=roles, binary_only=True, **design)
-    sample = sample.prepared(fewest=2)
-    groups, strata = _groups(sample), _strata(sample, by_cuts, table)
-    names, y = groups.values, sample.outcomes[0].values
+    sampling = Sampling(weights, cluster, missing, design, observed)
+    everyone = sampling.read(table, [score], [outcome], roles)
+    groups, strata = _groups(everyone), _strata(everyone, by_cuts, table)
+    everyone = replace(everyone, groups={"group": groups} | ({"by": strata} if strata else {}))
+    everyone, names = completed(everyone, groups, strata), groups.values
     base = int(np.bincount(groups.codes).argmax()) if reference is None else groups.find(reference)
+    sample = seen_rows(everyone, everyone.outcomes[0])
+    groups, strata, y = sample.groups["group"], sample.groups.get("by"), sample.outcomes[0].values
     ordered = np.sort(sample.score)
     cut = as_stored(finite_number("threshold", threshold), table[score])
     high = sample.score > cut if above else sample.score < cut
@@ -107,12 +118,15 @@ def disparate_impact(
 
     def by_bin(edges: np.ndarray) -> np.ndarray:
         codes = [groups.codes, y, np.searchsorted(edges, sample.score)]
-        return tabulate(
-            replace(sample.design, clusters=None), codes, (len(names), 2, len(edges) + 1)
-        ).mass
+        rows = Design(sample.n, sample.design.weights)
+        return tabulate(rows, codes, (len(names), 2, len(edges) + 1)).mass
 
     cells = tabulate(sample.design, [groups.codes, y, high], (len(names), 2, 2))
-    tidy = rates.tidy_rates(cells, names, base, alpha)
+    # Who is high risk is known of every row, whether or not its outcome is.
+    flagged = everyone.score > cut if above else everyone.score < cut
+    codes = [everyone.groups["group"].codes, np.zeros(everyone.n, np.intp), flagged]
+    of_all = None if sample.n == everyone.n else tabulate(everyone.design, codes, cells.rows.shape)
+    tidy = rates.tidy_rates(cells, names, base, alpha, of_all)
     wide = rates.wide_rates(cells, names, tidy)
     # With the threshold among the edges, the bound on the penalty gap holds for the binned score.
     distance = total_variation(by_bin(np.union1d(edges, as_edges(cut))), base)
@@ -120,7 +134,7 @@ def disparate_impact(
         bin_edges(ordered, _THRESHOLDS) if above else -bin_edges(-ordered[::-1], _THRESHOLDS)[::-1]
     )
     calibration = group_calibration(sample, ordered, edges, base, alpha)
-    settings = {"score": score, "outcome": outcome, "group": group, "threshold": threshold}
+    settings = {"score": score, "outcome": str(outcome), "group": group, "threshold": threshold}
     settings |= {"high_risk": high_risk}
     settings |= {"reference": names[base], "penalty": penalties, "by": by, "by_cuts": by_cuts}
     return DisparateImpact(
@@ -139,11 +153,12 @@ def disparate_impact(
                 *_extreme_weights(cells, names),
                 *_cautions(tidy, calibration.table),
                 *_few_clusters(sample),
-                *sample.all_cautions,
+                *observation_cautions(everyone),
+                *everyone.all_cautions,
                 *large_alpha(alpha),
             ]
         ),
-        settings=to_jsonable(settings | {"bins": bins, "alpha": alpha} | design),
+        settings=to_jsonable(settings | {"bins": bins, "alpha": alpha}) | sampling.described(),
     )
 
 
@@ -276,7 +291,7 @@ def _extreme_weights(cells: Cells, groups: list[Any]) -> Iterator[Caution]:
 
 
 def _few_clusters(sample: Sample) -> Iterator[Caution]:
-    if sample.design.clustered:
+    if not sample.design.independent:
         groups = sample.groups["group"]
         for name, rows in zip(groups.values, groups.members(), strict=True):
             where = f" in the group {name!r}"

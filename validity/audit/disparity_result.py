@@ -7,7 +7,7 @@ import pandas as pd
 
 from validity.audit.distributions import GroupCalibration
 from validity.audit.rates import CONDITIONAL, Tradeoff
-from validity.audit.weights import design_sentence
+from validity.audit.reading import design_sentence
 from validity.falsification.rule_counts import rule_sections
 from validity.results.base import Result
 from validity.results.summary import Section, Summary, joined, level, number, p_phrase
@@ -68,7 +68,7 @@ class DisparateImpact(Result):
             (
                 setup,
                 design
-                + ("" if settings["weights"] is None else "Counts are of rows, unweighted. ")
+                + ("Counts are of rows, unweighted. " if self._is_weighted else "")
                 + f"Intervals are two-sided {confidence}, and not corrected for their number.",
             ),
             (*self._rates(), *self._consequences(), *self._strata(), *rule_sections(self.rules)),
@@ -82,6 +82,11 @@ class DisparateImpact(Result):
             "Where base rates differ, an imperfect score cannot have equal PPV, FPR and FNR at "
             "once. Which gap matters depends on how the score is used.",
         )
+
+    @property
+    def _is_weighted(self) -> bool:
+        weighted = any(self.settings.get(key) for key in ("weights", "design", "observed"))
+        return weighted or "Censored times" in design_sentence(self.settings)
 
     def _headline(self) -> str:
         rates, gaps = self.rates, []

@@ -136,14 +136,18 @@ def _design(
 
     group, share = by_group(np.arange(len(mass))), by_group(ratio(1, mass))
     totals = cells.totals((event - by_group(estimate) * among) * share, group)
-    variance, sums = cells.variance(totals), cells.weight_sums(among)
+    variance, sums = (
+        cells.variance(totals, cells.totals(among * share, group)),
+        cells.weight_sums(among),
+    )
     # Kish's count of the units in each denominator: the size if a cluster's rows were all alike.
     units = cells.effective_units(among * share, group)
     most = np.where(sums.lopsided, sums.effective, sums.rows)
     size = np.minimum(ratio(estimate * (1 - estimate), variance), most)
     size = np.where(variance > 1e-20, size, units)
-    if not cells.design.clustered:
+    if cells.design.independent:
         return size, _independent
-    size *= (critical(alpha) / critical(alpha, np.maximum(units - 1, 1))) ** 2
-    std = np.sqrt(np.where((variance > 1e-20) & ~sums.lopsided, variance, np.inf))
+    size *= (critical(alpha) / critical(alpha, np.clip(units - 1, 1, cells.design.df))) ** 2
+    linear = cells.variance(totals)
+    std = np.sqrt(np.where((linear > 1e-20) & ~sums.lopsided, linear, np.inf))
     return size, lambda j: cells.covariance(totals, totals[:, [j]])[:, 0] / (std * std[j])

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from validity.arrays import take
 from validity.audit.cells import critical
-from validity.audit.weights import weight_sums
+from validity.audit.weights import WeightSums, weight_sums
 from validity.design import Design
+from validity.outcomes.outcome import Outcome
 from validity.sample import Sample
 
 
@@ -64,41 +66,52 @@ class Ranking:
         at = np.searchsorted(above / above[-1], share * (1 - 1e-12))
         return float(self._values[::-1][at]), float(above[at] / above[-1])
 
-    def auc(self, y: np.ndarray) -> Estimate:
-        zeros, ones = (mass / mass.sum() for mass in self._masses(y))
+    def auc(self, outcome: Outcome) -> Estimate:
+        y, masses = self._classes(outcome)
+        zeros, ones = (mass / mass.sum() for mass in masses)
         beats, beaten_by = zeros.cumsum() - zeros / 2, ones[::-1].cumsum()[::-1] - ones / 2
         # As a share of the pairs won and lost, perfect separation gives exactly 0 or 1.
         won, lost = ones @ beats, zeros @ (ones.cumsum() - ones / 2)
-        auc = float(won / (won + lost))
-        rows, mass = np.bincount(y), np.bincount(y, self._weights)
-        scale = np.sqrt(rows / np.where(rows > 1, rows - 1, np.nan)) / mass
+        auc, rows = float(won / (won + lost)), np.bincount(y[outcome.seen])
+        scale = np.sqrt(rows / np.where(rows > 1, rows - 1, np.nan)) / np.sum(masses, axis=1)
         placements = np.stack([beaten_by, beats])
-        return self._estimate(y, auc, ((placements - auc) * scale[:, None])[y, self._position])
+        return self._estimate(
+            outcome, auc, ((placements - auc) * scale[:, None])[y, self._position]
+        )
 
-    def average_precision(self, y: np.ndarray) -> Estimate:
-        zeros, ones = self._masses(y)
-        flagged = (zeros + ones)[::-1].cumsum()[::-1]
+    def average_precision(self, outcome: Outcome) -> Estimate:
+        y, (zeros, ones) = self._classes(outcome)
+        # No row has the outcome above the highest score at which it was seen.
+        flagged = np.maximum((zeros + ones)[::-1].cumsum()[::-1], np.finfo(float).tiny)
         precision, recall = ones[::-1].cumsum()[::-1] / flagged, ones / ones.sum()
         value = float(np.average(precision, weights=ones))
         # A row enters the precision at every cut up to its score, and an event adds a cut too.
         of_zero = -(recall * precision / flagged).cumsum()
         of_one = of_zero + (recall / flagged).cumsum() + (precision - value) / ones.sum()
-        return self._estimate(y, value, np.stack([of_zero, of_one])[y, self._position])
+        return self._estimate(outcome, value, np.stack([of_zero, of_one])[y, self._position])
 
-    def squared_error(self, y: np.ndarray) -> Estimate:
+    def squared_error(self, outcome: Outcome) -> Estimate:
         """Undefined unless the score is a probability."""
+        y, weights = outcome.target(), self._weights * outcome.seen_weights
         is_probability = 0 <= self._values[0] <= self._values[-1] <= 1
         errors = (y - self._sample.score) ** 2 if is_probability else np.full(len(y), np.nan)
-        value = float(np.average(errors, weights=self._weights))
-        return self._estimate(y, value, (errors - value) / np.sqrt(len(y) * (len(y) - 1)))
+        value, size = float(np.average(errors, weights=weights)), np.sqrt(1 - 1 / len(y))
+        return self._estimate(outcome, value, (errors - value) / (weights.sum() * size))
 
-    def _masses(self, y: np.ndarray) -> list[np.ndarray]:
-        return [np.bincount(self._position, self._weights * (y == k)) for k in (0, 1)]
+    def _classes(self, outcome: Outcome) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Each row's class, and each class's weight at each score. An unseen row has none."""
+        y, weights = np.maximum(outcome.values, 0), self._weights * outcome.seen_weights
+        return y, [np.bincount(self._position, weights * (y == k)) for k in (0, 1)]
 
-    def _estimate(self, y: np.ndarray, value: float, per_weight: np.ndarray) -> Estimate:
-        design = self._sample.design
+    def _estimate(self, outcome: Outcome, value: float, per_weight: np.ndarray) -> Estimate:
+        design, per_weight = self._sample.design, per_weight * outcome.seen_weights
         if value in (0, 1):  # No row moves a share that is at its bound, but for rounding.
             per_weight = per_weight * 0
-        if design.weights is not None and weight_sums(y, design.weights, 2).extreme.any():
+        if class_weights(self._sample, outcome).extreme.any():
             per_weight = per_weight * np.nan
         return Estimate(value, design.totals(per_weight[:, None])[:, 0], design)
+
+
+def class_weights(sample: Sample, outcome: Outcome) -> WeightSums:
+    rows = outcome.seen
+    return weight_sums(outcome.values[rows], take(sample.weights_of(outcome), rows), 2)

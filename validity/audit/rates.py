@@ -40,10 +40,13 @@ class Tradeoff:
     thresholds: pd.DataFrame
 
 
-def tidy_rates(cells: Cells, groups: list[Any], reference: int, alpha: float) -> pd.DataFrame:
+def tidy_rates(
+    cells: Cells, groups: list[Any], reference: int, alpha: float, everyone: Cells | None = None
+) -> pd.DataFrame:
+    """Where only some rows have the outcome, the share at high risk is that of `everyone`."""
     parts = []
     for name, masks in RATES.items():
-        rate = proportions(cells, *masks, alpha)
+        rate = proportions(everyone if everyone and name == "high_risk" else cells, *masks, alpha)
         parts.append(
             {"group": np.array(groups, dtype=object), "rate": np.repeat(name, len(groups))}
             | rate.columns()

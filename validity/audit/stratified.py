@@ -77,8 +77,9 @@ def mantel_haenszel(cells: Cells, alpha: float) -> dict[str, float]:
 
 
 def _df(cells: Cells) -> float:
-    """One less than Kish's count of clusters, in the group that has the fewest."""
-    if not cells.design.clustered:
+    """One less than Kish's count of clusters, in the group with fewest. At most the design's."""
+    if cells.design.independent:
         return math.inf
     share = 1 / cells.mass.sum(axis=(1, 2), keepdims=True)
-    return max(1.0, cells.effective_units(share, np.arange(len(share))[:, None, None]).min() - 1)
+    fewest = cells.effective_units(share, np.arange(len(share))[:, None, None]).min()
+    return float(np.clip(fewest - 1, 1, cells.design.df))

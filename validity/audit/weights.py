@@ -3,9 +3,8 @@
 A sandwich variance then fails: a heavy row pulls the estimate to itself, so its residual is small.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -81,13 +80,3 @@ def extreme_weights(
         f"A few rows weigh far more than the rest: {joined(named)}. {effect} Check the largest "
         "weights, and consider trimming them.",
     )
-
-
-def design_sentence(settings: Mapping[str, Any]) -> str:
-    """What an audit allowed for, with a space after it, or else nothing."""
-    design = joined(
-        f"{role} in {settings[key]!r}"
-        for key, role in (("weights", "the weights"), ("cluster", "the clusters"))
-        if settings[key] is not None
-    )
-    return f"Estimates and tests allow for {design}. " if design else ""

@@ -8,10 +8,11 @@ import numpy as np
 
 from validity import limits
 from validity.arrays import EVERY_ROW, Array, Rows
-from validity.calibration.choices import Calibration
+from validity.calibration.choices import PLATT, Calibration
 from validity.calibration.splits import Fold
+from validity.covariates import terms_of
 from validity.errors import InputError
-from validity.fits.basis import Basis, Tabulated
+from validity.fits.basis import Basis, ByRow, Tabulated
 from validity.fits.fit import Fit
 from validity.outcomes.outcome import Outcome
 from validity.sample import Sample
@@ -21,7 +22,10 @@ _FOLDS_AT_ONCE = 10
 
 @dataclass(frozen=True, eq=False)
 class FoldFits:
-    """`fits[k][f]` predicts outcome k in fold f, and `base[k][f]` does so without the score."""
+    """`fits[k][f]` predicts outcome k in fold f, and `base[k][f]` does so without the score.
+
+    That is a constant, unless there is a `base_basis` of covariates.
+    """
 
     sample: Sample
     calibration: Calibration
@@ -29,6 +33,15 @@ class FoldFits:
     folds: list[Fold]
     fits: list[list[Fit]]
     base: list[list[Fit]]
+    base_basis: ByRow | None = None
+
+    @cached_property
+    def inputs(self) -> Array:
+        """What the fits predict from."""
+        return _inputs(self.sample, self.basis)
+
+    def base_terms(self) -> Array:
+        return np.ones((self.sample.n, 1)) if self.base_basis is None else self.base_basis.table
 
     @cached_property
     def times_evaluated(self) -> Array:
@@ -56,6 +69,11 @@ def calibrate(
     """`earlier` has the same folds, and lends the base rates that it has."""
     _refuse_unsuited(sample, calibration)
     basis = None if calibration.basis is None else calibration.basis(sample.score)
+    earlier = earlier if earlier and earlier.sample.given is sample.given else None
+    base_basis = None
+    if sample.given and basis is not None:
+        base_basis = (earlier and earlier.base_basis) or ByRow(terms_of(sample.given, sample.n))
+        basis = ByRow(np.hstack([basis.terms(sample.score), base_basis.table[:, 1:]]))
     fits: dict[Outcome, list[Fit]] = {outcome: [] for outcome in sample.outcomes}
     lent = dict(zip(earlier.sample.outcomes, earlier.base, strict=True)) if earlier else {}
     base = {outcome: lent.get(outcome, []) for outcome in sample.outcomes}
@@ -66,8 +84,8 @@ def calibrate(
     for start in range(0, len(folds), _FOLDS_AT_ONCE):
         masks = np.stack([f.calibrates(sample.n) for f in folds[start : start + _FOLDS_AT_ONCE]])
         for outcome in (outcome for outcome in sample.outcomes if outcome not in lent):
-            for mask in masks:
-                if (baseline := outcome.baseline(mask, sample.weights_of(outcome))) is None:
+            for baseline in fit_baselines(sample, outcome, masks, base_basis):
+                if baseline is None:
                     raise outcome.too_uniform("one fold's calibration rows")
                 base[outcome].append(baseline)
         for group in alike.values():
@@ -75,9 +93,27 @@ def calibrate(
             for outcome, by_fold in zip(group, by_outcome, strict=True):
                 fits[outcome] += by_fold
 
-    fold_fits = FoldFits(sample, calibration, basis, folds, [*fits.values()], [*base.values()])
+    by_outcome, bases = [*fits.values()], [*base.values()]
+    fold_fits = FoldFits(sample, calibration, basis, folds, by_outcome, bases, base_basis)
     _refuse_thin_evaluation(sample, fold_fits.evaluated)
     return fold_fits
+
+
+def _inputs(sample: Sample, basis: Basis | None) -> Array:
+    return np.arange(sample.n) if isinstance(basis, ByRow) else sample.score
+
+
+def fit_baselines(
+    sample: Sample, outcome: Outcome, masks: Array, basis: ByRow | None
+) -> list[Fit | None]:
+    """Without the score, on each mask of the rows. `None` is for one that varies too little."""
+    fits: list[Fit | None] = [outcome.baseline(mask, sample.weights_of(outcome)) for mask in masks]
+    if basis is None:
+        return fits
+    return [
+        rate and fit_each(sample, [outcome], mask[None], PLATT, basis)[0][0]
+        for rate, mask in zip(fits, masks, strict=True)
+    ]
 
 
 def fit_each(
@@ -88,7 +124,7 @@ def fit_each(
     basis: Basis | None,
 ) -> list[list[Fit]]:
     """Outcomes of one kind and with the same weights, each fitted on each mask of the rows."""
-    score, weights = sample.score, sample.weights_of(outcomes[0])
+    score, weights = _inputs(sample, basis), sample.weights_of(outcomes[0])
     if isinstance(basis, Tabulated):
         return [outcome.regress_on_bins(basis, score, masks, weights) for outcome in outcomes]
     if basis is not None and (
@@ -106,6 +142,11 @@ def fit_each(
 
 
 def _refuse_unsuited(sample: Sample, calibration: Calibration) -> None:
+    if sample.given and calibration.basis is None:
+        raise InputError(
+            f"The calibration {calibration.name!r} fits the score alone, so it cannot take "
+            '`given`. Use the default calibration, or "spline".'
+        )
     for outcome in sample.outcomes:
         if not calibration.serves(outcome):
             raise InputError(

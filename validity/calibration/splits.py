@@ -11,6 +11,7 @@ import numpy as np
 from validity import limits
 from validity.errors import InputError, proportion, whole_number
 from validity.quiet import no_warnings
+from validity.results.caution import repeated_psus
 from validity.sample import Sample
 from validity.seeds import stream
 
@@ -117,6 +118,7 @@ def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fol
         raise InputError(
             f"{len(patterns)} {sample.design.unit_name} cannot fill {folds} folds. Use "
             f"CrossFit(folds={len(patterns)}) (--folds {len(patterns)})."
+            + repeated_psus(sample.design)
         )
     # Deal the shuffled units out like cards, one pattern after another. The patterns come in order
     # of first appearance, so the folds do not depend on the order or coding of the outcomes.

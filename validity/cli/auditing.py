@@ -13,7 +13,9 @@ from validity.cli.runner import analyse, command
 def baseline_metrics(
     file: File,
     score: Scores,
-    outcome: Annotated[list[str], Option(help="A binary column or a rule. Repeat it.")],
+    outcome: Annotated[
+        list[str], Option(help="A binary column, a rule or survival(...). Repeat it.")
+    ],
     design: Design,
     reading: Reading,
     output: Output,
@@ -31,7 +33,7 @@ def baseline_metrics(
 def disparate_impact(
     file: File,
     score: Score,
-    outcome: Annotated[str, Option(help="A binary column or a rule.")],
+    outcome: Annotated[str, Option(help="A binary column, a rule or survival(...).")],
     group: Annotated[str, Option(help="The column of groups, or a rule that makes two.")],
     threshold: Annotated[float, Option(help="The score past which a row is high risk.")],
     design: Design,

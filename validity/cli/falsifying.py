@@ -191,7 +191,7 @@ def _grid(texts: list[str]) -> dict[str, list[Any]]:
         values = value_of(text)
         if not isinstance(values, list):
             # A rule may have commas of its own.
-            whole = key in ("score", "permissible", "impermissible")
+            whole = key in ("score", "permissible", "impermissible", "given")
             values = [text] if whole else [value_of(item.strip()) for item in text.split(",")]
         grid.setdefault(key, []).extend(values)
     return checked_grid(arguments_from({"vary": grid})["vary"])
@@ -226,3 +226,22 @@ def selection_sensitivity(
     """Find how much worse the unseen rows' loss must be to overturn a pass."""
     groups, arguments = (question, method, scoring, design), given(outcome=outcome, ratios=ratio)
     analyse(v.selection_sensitivity, file, reading, output, *groups, **arguments)
+
+
+@command
+def label_sensitivity(
+    file: File,
+    question: Question,
+    outcome: Annotated[str, Option(help="The binary outcome whose labels are in doubt.")],
+    method: OneMethod,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    sensitivity: Annotated[list[float] | None, Option(help="One to try. Repeat it.")] = None,
+    specificity: Annotated[list[float] | None, Option(help="One to try. Repeat it.")] = None,
+) -> None:
+    """Find how wrong an outcome's labels must be to change the verdict."""
+    arguments = given(outcome=outcome, sensitivity=sensitivity, specificity=specificity)
+    groups = (question, method, scoring, design)
+    analyse(v.label_sensitivity, file, reading, output, *groups, **arguments)

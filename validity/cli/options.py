@@ -13,9 +13,13 @@ from validity.errors import InputError
 from validity.plans.arguments import arguments_from
 
 _OUTCOME = (
-    'a binary column, a rule such as "age < 25", continuous(COL), log(COL), rank(COL) or '
-    "categorical(COL)"
+    'a binary column, a rule such as "age < 25", continuous(COL), log(COL), rank(COL), '
+    "categorical(COL), ordinal(COL), survival(TIME, EVENT, horizon=365) or "
+    "mislabelled(COL, sensitivity=0.9, specificity=0.95)"
 )
+_SURVEY = ("psu", "strata", "replicate_weights", "scale")
+# An outcome may have signs of its own, and so may the covariates of an estimate.
+_BEFORE_CHANCE = r"=(?=\s*estimated\(.*$|[^=]*$)"
 
 File = Annotated[
     Path, Argument(help="A CSV, TSV, Excel, Parquet, Feather, Stata, SPSS, SAS or R file.")
@@ -44,11 +48,12 @@ def value_of(text: str) -> object:
         return text
 
 
-def pairs(option: str, texts: Iterable[str], at_last: bool = False) -> dict[str, str]:
+def pairs(option: str, texts: Iterable[str], at: str = "=") -> dict[str, str]:
+    """`at` is the pattern of the sign that parts a name from its value."""
     values: dict[str, str] = {}
     for text in texts:
-        key, sign, value = map(str.strip, text.rpartition("=") if at_last else text.partition("="))
-        if not (key and sign and value):
+        key, value = map(str.strip, [*re.split(at, text, maxsplit=1), ""][:2])
+        if not (key and value):
             raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
         if key in values:
             raise InputError(f"{option} names {key!r} twice. Give it once.")
@@ -111,9 +116,30 @@ class Design:
     cluster: Annotated[str | None, _design("A column whose rows are dependent.")] = None
     weights: Annotated[str | None, _design("A column of sampling weights.")] = None
     missing: Annotated[str | None, _design("raise (default), or drop incomplete rows.")] = None
+    psu: Annotated[str | None, _design("A survey's column of primary sampling units.")] = None
+    strata: Annotated[str | None, _design("A survey's column of strata.")] = None
+    replicate_weights: Annotated[
+        list[str] | None, _design('A survey\'s replicate weights, as in "repwt*". Or repeat it.')
+    ] = None
+    replicate_scale: Annotated[
+        list[float] | None, _design("The multiplier of their variance. Or one for each.")
+    ] = None
+    observed: Annotated[
+        list[str] | None,
+        _design(
+            "OUTCOME=COLUMN, with each row's chance of being seen, or OUTCOME=estimated(A, B)."
+        ),
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
-        return given(**asdict(self))
+        words = given(**asdict(self), scale=self.replicate_scale)
+        words.pop("replicate_scale", None)
+        survey = {key: words.pop(key) for key in _SURVEY if key in words}
+        if survey:
+            words["design"] = survey | given(weights=words.pop("weights", None))
+        if self.observed:
+            words["observed"] = pairs("--observed", self.observed, at=_BEFORE_CHANCE)
+        return arguments_from(words)
 
 
 @dataclass
@@ -132,12 +158,12 @@ class Scoring:
         None
     )
     margin: Annotated[float | None, _scoring("How far above 0 every contrast must be.")] = None
-    observed: Annotated[
-        list[str] | None, _design("OUTCOME=COLUMN: each row's probability of being seen.")
+    given: Annotated[
+        list[str] | None, _scoring("A covariate that the score must add to. Repeat it.")
     ] = None
-    variance: Annotated[str | None, _design("jackknife (default with --cluster) or sandwich.")] = (
-        None
-    )
+    variance: Annotated[
+        str | None, _design("jackknife (default with --cluster or a survey) or sandwich.")
+    ] = None
     seed: Annotated[int | None, _scoring("Fixes splits and sampling. Default: 0.")] = None
 
     def arguments(self) -> dict[str, Any]:
@@ -147,8 +173,6 @@ class Scoring:
         }
         if shape and "split" in words:
             raise InputError("--split is your own split, so it takes no folds, repeats or share.")
-        if self.observed:
-            words["observed"] = pairs("--observed", self.observed, at_last=True)
         return arguments_from(words | ({"split": shape} if shape else {}))
 
 
@@ -205,6 +229,7 @@ class LatentModel:
     # These are taken only so that the refusal can give its reason.
     cluster: Annotated[str | None, Option(hidden=True)] = None
     weights: Annotated[str | None, Option(hidden=True)] = None
+    given: Annotated[list[str] | None, Option(hidden=True)] = None
 
     def arguments(self) -> dict[str, Any]:
         options = given(**asdict(self))

@@ -8,13 +8,15 @@ from typer import Argument, Option
 from validity.atomic import write_whole
 from validity.cli import status
 from validity.cli.options import Gate, Json, Output, Reading, Report
-from validity.cli.runner import as_json, check, command, deliver
+from validity.cli.runner import as_json, check, command, deliver, stamped
 from validity.errors import InputError
+from validity.falsification.result import FalsificationResult
 from validity.inputs.files import read_table
 from validity.output.storage import load
 from validity.plans import execute_plan
 from validity.plans.template import template
 from validity.results.summary import joined, printable
+from validity.studies import imputations
 
 
 @command
@@ -66,3 +68,17 @@ def show(file: Annotated[Path, Argument(help="A saved result.")], output: Output
     """Print a saved result, or write its report."""
     check(output, file)
     deliver(load(file), output)
+
+
+@command
+def pool(
+    files: Annotated[list[Path], Argument(help="What falsify saved for each imputed data set.")],
+    output: Output,
+    gate: Gate = False,
+) -> None:
+    """Combine one test over imputed data sets, by Rubin's rules."""
+    check(output, *files)
+    result = imputations.pool(load(file, expect=FalsificationResult) for file in files)
+    deliver(stamped(result, {}), output)
+    if gate and not result.clean_pass:
+        raise status.NotACleanPass

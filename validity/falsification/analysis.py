@@ -8,16 +8,20 @@ from typing import Any, cast, get_args
 
 from validity.calibration.choices import Calibration, resolve_calibration
 from validity.calibration.splits import Split, checked_split
+from validity.covariates import covariate_names
 from validity.errors import InputError, checked_seed, finite_number, one_of, proportion, unknown
-from validity.falsification.options import Observed, Settings
+from validity.falsification.options import Settings
 from validity.inference.method import Method
 from validity.inference.registry import refuse_unsupported, resolve_method
-from validity.inputs.outcomes import OutcomeSpec, source_columns
+from validity.inputs.outcomes import Compound, OutcomeSpec, parse_spec, source_columns
 from validity.inputs.table import as_list, as_table
 from validity.losses import AnyLoss, described_loss, resolve_loss
+from validity.observation import Observed, described_observed, estimated_outcomes
+from validity.outcomes.mislabelled import Mislabelled
 from validity.results.base import describe, to_jsonable
 from validity.sample import Missing, Sample, read_sample
 from validity.scoring.scales import SCALES, Variance
+from validity.survey import Survey, checked_design, refuse_two_designs
 
 _QUESTION = (
     "score",
@@ -71,6 +75,10 @@ class Analysis:
     )
     seed: int = _option(0, checked_seed)
     variance: str = _option(None, shares_fits=True)
+    design: Survey | None = _option(None, checked_design, names_column=True)
+    given: tuple[str, ...] | None = _option(
+        None, lambda specs: covariate_names(specs, "given") or None, names_column=True
+    )
 
     @property
     def features(self) -> list[str]:
@@ -79,6 +87,7 @@ class Analysis:
             self.scale: self.scale != "loss",
             "weights": self.weights is not None,
             "clusters": self.cluster is not None,
+            "survey": self.design is not None,
             "margin": self.margin != 0,
             "observed": bool(self.observed),
         }
@@ -92,6 +101,7 @@ class Analysis:
         """The loss, after each outcome has checked that it can take it on this scale."""
         loss = self.loss
         for outcome in sample.outcomes:
+            refuse_unsupported(self.method, outcome.features)
             loss = outcome.suited_loss(loss, self.scale)
         return loss
 
@@ -112,6 +122,8 @@ class Analysis:
             outcomes,
             weights=self.weights,
             cluster=self.cluster,
+            design=self.design,
+            given=self.given or (),
             split=self.split,
             observed=observed_among(self.observed, outcomes, others, table.names),
             missing=self.missing,
@@ -127,6 +139,7 @@ class Analysis:
             "permissible": [str(outcome) for outcome in outcomes[1:]],
             "impermissible": str(outcomes[0]),
             **vars(self),
+            "observed": described_observed(self.observed),
             "method": describe(self.method),
             "loss": described_loss(self.loss),
             "calibration": self.calibration.described(),
@@ -149,9 +162,18 @@ def analysis_of(options: Mapping[str, object]) -> Analysis:
     split = given["split"]
     given["split"] = given["method"].default_split if split is None else checked_split(split)
     if given["variance"] is None:
-        given["variance"] = "sandwich" if given["cluster"] is None else "jackknife"
+        refits = given["cluster"] is not None or given["design"] is not None
+        refits |= bool(estimated_outcomes(given["observed"]))
+        given["variance"] = "jackknife" if refits else "sandwich"
     one_of("variance", given["variance"], get_args(Variance))
     analysis = Analysis(**given)
+    refuse_two_designs(analysis.design, analysis.cluster, analysis.weights)
+    if analysis.given and analysis.scale != "skill":
+        raise InputError(
+            "With `given`, the test compares the share of each outcome's loss that the score "
+            f"removes beyond the covariates, which the {analysis.scale} scale does not show. Pass "
+            'scale="skill" (--scale skill).'
+        )
     refuse_unsupported(analysis.method, analysis.features)
     return analysis
 
@@ -182,7 +204,9 @@ def _names_of(outcomes: Sequence[OutcomeSpec], names: list[str]) -> set[str]:
     aliases = {str(outcome) for outcome in outcomes}
     for outcome in outcomes:
         with suppress(InputError):
-            aliases.update(source_columns(outcome, names))
+            aliases.add(source_columns(outcome, names)[0])
+            if isinstance(parsed := parse_spec(outcome, names), Mislabelled):
+                aliases.add(parsed.outcome)
     return aliases
 
 
@@ -191,6 +215,7 @@ def specs_named(arguments: Mapping[str, Any]) -> list[Any]:
     specs = [spec for key in _QUESTION for spec in as_list(arguments.get(key)) if spec is not None]
     for name, value in arguments.items():
         if name in _ABOUT and _ABOUT[name]["names_column"]:
-            values = value.values() if isinstance(value, Mapping) else [value]
-            specs += [column for column in values if isinstance(column, str | int)]
+            value = checked_design(value) if name == "design" else value
+            values = value.values() if isinstance(value, Mapping) else as_list(value)
+            specs += [column for column in values if isinstance(column, str | int | Compound)]
     return specs

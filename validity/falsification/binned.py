@@ -47,7 +47,13 @@ def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
         weights = sample.weights_of(outcome)
         mass = np.bincount(bins, weights).astype(np.float64)
         mass[mass == 0] = np.nan
-        fitted = np.mean([fit.predict(grid) for fit in fits], axis=0).reshape(_BINS, -1)
+        if sample.given:  # The covariates vary, so the curve joins the deciles' mean predictions.
+            p = sum(fit.predict(held_out.fold_fits.inputs) for fit in fits) / len(fits)
+            w = np.ones(sample.n) if weights is None else weights
+            means = (np.bincount(bins, w * x) / mass for x in np.atleast_2d(np.transpose(p)))
+            fitted = np.column_stack([np.interp(grid, centres, x) for x in means])
+        else:
+            fitted = np.mean([fit.predict(grid) for fit in fits], axis=0).reshape(_BINS, -1)
         for c, (name, y) in enumerate(outcome.curves().items()):
             rate = np.bincount(bins, y if weights is None else y * weights) / mass
             observed.append(pd.DataFrame({"outcome": name, "score": centres, "mean": rate}))

@@ -3,21 +3,22 @@
 `Analysis` has their defaults and checks, and the docstring of `falsify` says what they mean.
 """
 
-from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from validity.calibration.choices import CalibrationName, Calibrator
 from validity.calibration.estimators import Estimator
 from validity.calibration.splits import Split
+from validity.covariates import Covariates
 from validity.inference.registry import MethodChoice
 from validity.losses import Loss, LossName
+from validity.observation import Observed
 from validity.sample import Missing
 from validity.scoring.scales import Scale, Variance
+from validity.survey import Survey
 
 # Beside a built-in name, any text may name a plug-in.
 LossChoice = LossName | str | Loss
 CalibrationChoice = CalibrationName | str | Calibrator | Estimator
-Observed = Mapping[Any, str]
 
 
 class _Scoring(TypedDict, total=False):
@@ -29,6 +30,8 @@ class _Scoring(TypedDict, total=False):
     observed: Observed | None
     missing: Missing
     variance: Variance | None
+    design: Survey | None
+    given: Covariates | None
 
 
 class _ScaleAndSeed(TypedDict, total=False):
@@ -72,7 +75,10 @@ class Settings(TypedDict, total=False):
     margin: float
     cluster: str | None
     weights: str | None
-    observed: dict[str, str] | None
+    observed: dict[str, Any] | None
+    design: dict[str, Any] | None
+    given: list[str] | None
+    imputations: int
     missing: str
     seed: int
     variance: str
@@ -81,6 +87,7 @@ class Settings(TypedDict, total=False):
     margin_scale: str
     methods: dict[str, dict[str, Any]]
     outcome: str
+    varied: str
     vary: dict[str, list[Any]]
     scenario: str | None
     target: float | None

@@ -7,6 +7,8 @@ import pandas as pd
 
 from validity.falsification.options import Settings
 from validity.inference.method import Evidence
+from validity.inputs.table import as_list
+from validity.observation import observed_sentences
 from validity.results.summary import (
     PASS_IS_NOT_PROOF,
     counted,
@@ -15,6 +17,7 @@ from validity.results.summary import (
     p_phrase,
     probability_text,
 )
+from validity.survey import design_phrase
 from validity.version import __version__
 
 PAPER = '"Falsifying Predictive Algorithms"'
@@ -111,6 +114,8 @@ def setup(settings: Settings) -> str:
         f"{settings['loss']['name']} loss, calibration {settings['calibration']['name']}, "
         f"{split_phrase(settings['split'])}, seed {settings['seed']}"
         + ("" if settings["weights"] is None else f", weights {settings['weights']!r}")
+        + (f", with {design_phrase(design)}" if (design := settings.get("design")) else "")
+        + (f", given {quoted(given)}" if (given := settings.get("given")) else "")
         + (", jackknife variance" if settings["variance"] == "jackknife" else "")
         + (f", margin {settings['margin']:g}." if settings["margin"] else ".")
     )
@@ -140,15 +145,21 @@ def methods_paragraph(
         sentences.append(f"The weights in {settings['weights']!r} entered the fits and the test.")
     if settings["cluster"] is not None:
         sentences.append(f"Splits and standard errors were clustered by {settings['cluster']!r}.")
+    if design := settings.get("design"):
+        sentences.append(f"The fits and the standard errors followed {design_phrase(design)}.")
     if settings["variance"] == "jackknife":
+        df = "the design's" if design else "Bell and McCaffrey's"
         sentences.append(
-            "Standard errors came from a jackknife that refits, with Bell and McCaffrey's degrees "
+            f"Standard errors came from a jackknife that refits, with {df} degrees "
             "of freedom, and each contrast was the smaller of its held-out and in-sample estimates."
         )
-    for outcome, column in (settings["observed"] or {}).items():
+    if given := settings.get("given"):
         sentences.append(
-            f"The rows in which {outcome!r} was seen were weighted by the inverse of {column!r}."
+            f"Skill was measured against a model of each outcome on {quoted(given)}, which also "
+            "entered beside the score, as natural splines or as classes."
         )
+    outcomes = [*settings["permissible"], *as_list(settings["impermissible"])]
+    sentences += observed_sentences(settings["observed"], outcomes)
     if "scale" in settings:
         name, claim = settings["method"]["name"], f"every contrast exceeds {settings['margin']:g}"
         test = evidence and evidence.description

@@ -39,9 +39,10 @@ class FalsificationResult(Result):
             favours discriminance.
         contrasts: By proxy: `estimate`, `std_error`, `lower`, `upper`, `p_value`, `probability`.
         outcomes: By outcome: `role`, `base_rate`, `loss`, `base_loss`, `skill`, the `cut` of a
-            rule, and `effective_n`, which allows for weights and unseen rows. On the concordance
-            scale, also `concordance`.
-        rows: The counts of rows `used`, `evaluated` and `dropped`, and of any `clusters`.
+            rule, and `effective_n`, which allows for weights, unseen rows and wrong labels. On the
+            concordance scale, also `concordance`, and for a `Survival` the share `censored`.
+        rows: The counts of rows `used`, `evaluated` and `dropped`, and of any `clusters`,
+            `strata` or `replicates`.
         evidence: What the method found: its diagnostics, null distribution or posterior.
         binned: The histograms, quantiles and calibration curves that the plots draw.
         classes: For a categorical impermissible outcome, each `class` with its `rows`, and the
@@ -74,7 +75,12 @@ class FalsificationResult(Result):
         evidence = prose.evidence_phrase(self.p_value, self.probability, self._alpha)
         rows = f"Evaluated on {counted(self.rows['evaluated'], 'row')}"
         if "clusters" in self.rows:
-            rows += f" in {counted(self.rows['clusters'], 'cluster')}"
+            unit = "PSU" if self.settings.get("design") else "cluster"
+            rows += f" in {counted(self.rows['clusters'], unit)}"
+        if self.rows.get("strata", 1) > 1:
+            rows += f" in {self.rows['strata']:,} strata"
+        if "replicates" in self.rows:
+            rows += f" with {self.rows['replicates']:,} replicate weights"
         lead = (
             *self._evidence_against(),
             prose.question(self.settings),

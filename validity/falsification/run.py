@@ -7,11 +7,12 @@ import pandas as pd
 
 from validity.arrays import kish, take
 from validity.calibration.splits import Split
+from validity.covariates import Covariates
 from validity.falsification.analysis import DEFAULTS, Analysis, analysis_of
 from validity.falsification.binned import binned
 from validity.falsification.checks.advice import spline_passes
 from validity.falsification.judgement import Judgement, judge
-from validity.falsification.options import CalibrationChoice, LossChoice, Observed
+from validity.falsification.options import CalibrationChoice, LossChoice
 from validity.falsification.result import FalsificationResult
 from validity.falsification.rule_counts import rule_counts
 from validity.falsification.scorer import score_rows
@@ -21,12 +22,14 @@ from validity.inference.t import t_evidence
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table_like import TableLike
 from validity.losses import described_loss
+from validity.observation import Observed
 from validity.results.study import study
 from validity.sample import Missing, Outcomes, ordered_outcomes
 from validity.scoring.contrast_rows import concordance_of
 from validity.scoring.flexible import by_class
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import Scale, Variance, differences_on
+from validity.survey import Survey
 
 
 @study
@@ -49,6 +52,8 @@ def falsify(
     missing: Missing = "raise",
     seed: int = 0,
     variance: Variance | None = None,
+    design: Survey | None = None,
+    given: Covariates | None = None,
 ) -> FalsificationResult:
     """Test whether a score predicts every permissible proxy better than an impermissible outcome.
 
@@ -60,7 +65,8 @@ def falsify(
         data: A DataFrame, a mapping of arrays, or a Polars or Arrow table. It is never changed.
         score: The column that holds the score.
         permissible: What the score should predict: one or more outcomes. Each is a binary column,
-            a rule such as `"age < 25"`, a `Continuous` or a `Categorical`.
+            a rule such as `"age < 25"`, or a `Continuous`, `Categorical`, `Ordinal`, `Survival` or
+            `Mislabelled`.
         impermissible: The one outcome that it should not predict.
         method: `"t"`, `"published"`, `"wilcoxon"`, `"rank"`, `"bootstrap"`, `"bayes-bootstrap"`,
             `"bayes"`, `"bayes-exact"`, a plug-in's name, or a method object with options.
@@ -77,11 +83,15 @@ def falsify(
         cluster: A column whose rows are dependent within each value.
         weights: A column of sampling weights.
         observed: For each outcome that only some rows have, the column with each row's
-            probability of having it.
+            probability of having it, or `Estimated` with the covariates that it depends on.
         missing: `"raise"`, or `"drop"` to leave incomplete rows out and report how many.
         seed: Fixes the split, the resampling and the sampler.
         variance: `"jackknife"` refits without each cluster, or each group of rows. `"sandwich"` is
-            a formula. `None` takes the jackknife with clusters, and otherwise the sandwich.
+            a formula. `None` takes the jackknife with clusters, a `Survey` or `Estimated`, and
+            otherwise the sandwich.
+        design: A `Survey`, in place of `weights` and `cluster`.
+        given: Covariates: columns, rules or `Categorical` columns. Skill is then what the score
+            adds to them. It needs `scale="skill"`.
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.
@@ -102,7 +112,7 @@ def falsify(
         classes=_classes(held_out),
         rules=rule_counts(sample),
         table=_both_scales(held_out, analysis, judgement),
-        rows=rows | {"clusters": held_out.design.units} if held_out.design.clustered else rows,
+        rows=rows | held_out.design.counts,
         binned=binned(held_out, differences),
         differences=pd.DataFrame(
             differences.values, sample.index[held_out.fold_fits.evaluated], list(differences.names)
@@ -152,7 +162,8 @@ def _outcomes(held_out: HeldOut, scale: str) -> pd.DataFrame:
                 "loss": losses.mean,
                 "base_loss": losses.base_mean,
                 "skill": losses.skill,
-                "effective_n": float(held_out.design.n) if weights is None else kish(weights),
+                "effective_n": (held_out.design.n if weights is None else kish(weights))
+                / outcome.inflation,
             }
             | outcome.facts(evaluated, weights)
         )

@@ -31,11 +31,8 @@ class Scorer:
         self._done: list[tuple[tuple[object, ...], object]] = []
 
     def held_out(self, analysis: Analysis) -> HeldOut:
-        sample, calibration, loss = (
-            self.sample,
-            analysis.calibration,
-            analysis.loss_for(self.sample),
-        )
+        calibration, loss = analysis.calibration, analysis.loss_for(self.sample)
+        sample = self._once((analysis.seed,), lambda: self.sample.completed(analysis.seed))
         key: tuple[object, ...] = (analysis.split, analysis.seed)
         folds = self._once(key, lambda: make_folds(analysis.split, sample, analysis.seed))
         key += (calibration.name, calibration.given)

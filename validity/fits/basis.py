@@ -80,7 +80,20 @@ class Tabulated:
         return (coefficients @ self.table.T)[:, codes]
 
 
-Basis = Line | Spline | Tabulated
+@dataclass(frozen=True, eq=False)
+class ByRow:
+    """Each row's own terms, with covariates among them. Fits then predict from rows' positions."""
+
+    table: Array
+
+    def terms(self, rows: Array) -> Array:
+        return self.table[rows]
+
+    def times(self, coefficients: Array, rows: Array) -> Array:
+        return coefficients @ self.table[rows].T
+
+
+Basis = Line | Spline | Tabulated | ByRow
 
 
 def line_basis(score: Array) -> Line:

@@ -16,6 +16,8 @@ from validity.scoring.differences import Differences
 ON_MEANS = frozenset({"skill", "weights", "clusters", "margin", "observed"})
 # What the built-in methods support that use only the means and their covariance.
 ON_ANY_SCALE = ON_MEANS | {"concordance"}
+# And those that never resample the units.
+ON_ANY_DESIGN = ON_ANY_SCALE | {"survey"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,7 +72,9 @@ class Method(Protocol):
         default_split: The split that `split=None` stands for.
         supports: Which of `"skill"`, `"weights"`, `"clusters"`, `"margin"` and `"observed"` the
             method handles. The default is all of them, which is right for a method that takes its
-            means and their covariance from `Differences`. Such a method may add `"concordance"`.
+            means and their covariance from `Differences`. Such a method may add `"concordance"`,
+            and `"survey"` if it reads nothing else. `"observed"` covers censored and mislabelled
+            outcomes.
         bayesian: Whether the evidence is a probability and not a p-value.
     """
 

@@ -33,7 +33,13 @@ _FEATURES = {
     "clusters": "clusters",
     "margin": "a margin",
     "observed": "outcomes seen only for some rows",
+    "censoring": "a Survival outcome",
+    "mislabelled": "a Mislabelled outcome",
+    "survey": "a Survey design",
 }
+# Both leave rows whose mean is right, and whose ranks mean nothing.
+_AS_OBSERVED = {"censoring": "observed", "mislabelled": "observed"}
+_RESAMPLING = ", since resampling its units would ignore the strata or the replicate weights"
 
 
 def resolve_method(choice: object) -> Method:
@@ -60,9 +66,14 @@ def labelled_methods(methods: object) -> dict[str, MethodChoice]:
 
 
 def refuse_unsupported(method: Method, features: Iterable[str]) -> None:
-    if lacking := [_FEATURES.get(name, name) for name in features if name not in method.supports]:
+    if lacking := [
+        name for name in features if _AS_OBSERVED.get(name, name) not in method.supports
+    ]:
+        resamples = lacking == ["survey"] and isinstance(method, Bootstrap | BayesBootstrap)
         raise InputError(
-            f'The method {method.name!r} does not support {joined(lacking)}. Use method="t".'
+            f"The method {method.name!r} does not support "
+            f"{joined(dict.fromkeys(_FEATURES.get(name, name) for name in lacking))}"
+            f'{_RESAMPLING if resamples else ""}. Use method="t".'
         )
 
 

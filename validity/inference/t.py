@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from validity.arrays import Array
-from validity.inference.method import ON_ANY_SCALE, Evidence, Method
+from validity.inference.method import ON_ANY_DESIGN, Evidence, Method
 from validity.scoring.contrast import ContrastEstimate
 from validity.scoring.differences import Differences
 
@@ -21,7 +21,7 @@ class TTest(Method):
     """The default method, `"t"`."""
 
     name: ClassVar[str] = "t"
-    supports: ClassVar[Collection[str]] = ON_ANY_SCALE
+    supports: ClassVar[Collection[str]] = ON_ANY_DESIGN
 
     def test(
         self, differences: Differences, *, alpha: float, margin: float, rng: np.random.Generator

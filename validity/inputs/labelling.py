@@ -64,6 +64,10 @@ class Labels:
             )
         return first
 
+    def takes(self, wanted: Any) -> bool:
+        both = [*self.values, *self.aliases.values()]
+        return bool(self._matching(plain(str(wanted)), both))
+
     def find_all(self, wanted: Any) -> list[int]:
         """The codes of a value. There are several only where codes share a value label."""
         text = plain(str(wanted))

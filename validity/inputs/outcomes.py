@@ -1,6 +1,6 @@
 """How an outcome is named: by a column, by a rule, or by an object that gives its kind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 _SPELLINGS: dict[str, Callable[[str, str], "Kind"]] = {}
 
 
-class Kind:
+class Compound:
+    """An argument that names columns of its own."""
+
+    def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
+        """The columns that it reads, among those of a table."""
+        raise NotImplementedError
+
+
+class Kind(Compound):
     """An outcome named with its kind. Text spells it `word(column)`, for any of its `_words`."""
 
     _words: ClassVar[tuple[str, ...]] = ()
@@ -28,7 +36,7 @@ class Kind:
     def _spelt(cls, word: str, inside: str) -> "Kind":
         return cls(inside)  # type: ignore[call-arg]
 
-    def _columns(self) -> tuple[str, ...]:
+    def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
         return (self.column,)
 
     def _read(self, table: Table) -> "Outcome":
@@ -50,10 +58,17 @@ def parse_spec(spec: object, names: Sequence[str]) -> OutcomeSpec:
     if not isinstance(spec, str) or positions(spec, names) or not spec.endswith(")"):
         return spec
     word, _, inside = spec[:-1].partition("(")
+    word = word.strip().casefold()
     return _SPELLINGS[word](word, inside) if word in _SPELLINGS else spec
 
 
 def source_columns(spec: object, names: Sequence[str]) -> tuple[str, ...]:
-    """The columns that a name, a rule or an outcome reads."""
-    parsed = parse_spec(spec, names)
-    return (rules.parse(parsed, names).column,) if isinstance(parsed, str) else parsed._columns()
+    """The columns that a name, a rule, an outcome or a design reads."""
+    parsed = spec if isinstance(spec, Compound) else parse_spec(spec, names)
+    if isinstance(parsed, Compound):
+        return parsed._sources(names)
+    return (rules.parse(parsed, names).column,)
+
+
+def all_sources(specs: Iterable[object], names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(column for spec in specs for column in source_columns(spec, names))

@@ -12,11 +12,17 @@ def read_outcome(table: Table, spec: object) -> Outcome:
     return BinaryOutcome.read(table, parsed) if isinstance(parsed, str) else parsed._read(table)
 
 
-def read_binary(table: Table, spec: object) -> BinaryOutcome:
+def read_binary(table: Table, spec: object, censored: bool = False) -> BinaryOutcome:
+    """A column or a rule, or if it may be `censored` a `Survival` too."""
     outcome = read_outcome(table, spec)
     if not isinstance(outcome, BinaryOutcome):
         raise InputError(
             f"{outcome.name!r} must be binary here. Give a 0/1 column, or a rule such as "
             f'"{outcome.column} > median" or "{outcome.column} == LABEL".'
+        )
+    if outcome.features and not (censored and outcome.features == ("censoring",)):
+        raise InputError(
+            f"{outcome.name!r} needs a correction that this analysis cannot make. Give a binary "
+            "column or a rule here, or use falsify."
         )
     return outcome

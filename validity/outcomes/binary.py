@@ -35,6 +35,10 @@ class BinaryOutcome(DiscreteOutcome):
         values, cut, cautions = rules.apply(rule, table)
         return cls(text, values, str(table[rule.column].name), cautions=cautions, cut=cut)
 
+    @property
+    def rule(self) -> str | None:
+        return self.name
+
     def repeats(self, other: Self) -> bool:
         agree = (self.values == other.values)[self.seen]
         return bool(self.values.any() and (agree.all() or not agree.any()))

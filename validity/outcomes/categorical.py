@@ -18,7 +18,7 @@ from validity.outcomes.binary import BinaryOutcome
 from validity.outcomes.discrete import DiscreteOutcome
 from validity.outcomes.outcome import Outcome
 
-_FEWEST_IN_CLASS = 5
+FEWEST_IN_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class CategoricalOutcome(DiscreteOutcome):
         """Without the classes that no row has."""
         super().prepared()
         sizes = dict(zip(self.classes, self.counts, strict=True))
-        if thin := [label for label, size in sizes.items() if 0 < size < _FEWEST_IN_CLASS]:
+        if thin := [label for label, size in sizes.items() if 0 < size < FEWEST_IN_CLASS]:
             raise InputError(
-                f"The outcome {self.name!r} has fewer than {_FEWEST_IN_CLASS} rows in the class "
+                f"The outcome {self.name!r} has fewer than {FEWEST_IN_CLASS} rows in the class "
                 f"{listing(thin)}. Merge it with another class."
             )
         recode = np.append(np.cumsum(self.counts > 0) - 1, MISSING).astype(np.int8)

@@ -1,13 +1,14 @@
 """What outcomes with classes share: their codes, the logit model, and the count of events."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from validity.arrays import Array, Rows
+from validity.covariates import Covariate
 from validity.design import Design
 from validity.errors import InputError
 from validity.fits import logit
@@ -52,6 +53,10 @@ class DiscreteOutcome(Outcome):
                 "Choose a rule, a cut or rows that give both classes."
             )
         return self
+
+    def as_covariate(self) -> Covariate | None:
+        covariate = super().as_covariate()
+        return covariate and replace(covariate, has_classes=True)
 
     def fold_codes(self) -> tuple[Array, int, int]:
         return self.values + np.int8(1), len(self.classes) + 1, int(self.counts.argmin()) + 1

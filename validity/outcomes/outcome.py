@@ -2,41 +2,55 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from validity.arrays import EVERY_ROW, Array, Rows, take
+from validity.covariates import Covariate, Known
 from validity.design import Design
 from validity.errors import InputError
 from validity.fits.basis import Basis, Tabulated
 from validity.fits.binning import tally
 from validity.fits.fit import Constant, Fit, Regression
 from validity.losses import AnyLoss
+from validity.replication import Replicates
 from validity.results.caution import Caution
 
 # The `tail_weight` past which no standard error of a skill can be trusted.
 HEAVIEST_TAIL = 0.3
+# A modelled chance of being seen below this is near 0.
+LEAST_CHANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome(ABC):
     """An outcome's value in each row. `observation` is seen / probability, if only some have it.
 
-    `y` below is the `target`, and `p` a prediction of it.
+    `seen_by` has the covariates from which that probability is still to be estimated. An outcome
+    that was `completed` keeps its `source`, as it was read. `y` below is the `target`, and `p` a
+    prediction of it.
     """
 
     kind: ClassVar[str]
     scales: ClassVar[tuple[str, ...]] = ("loss", "skill", "concordance")
     prediction: ClassVar[str]
+    # What a method must support to take it.
+    features: ClassVar[tuple[str, ...]] = ()
+    # Whether the jackknife must refit models behind the target.
+    rests_on_models: ClassVar[bool] = False
 
     name: str
     values: Array
     column: str = ""
     observation: Array | None = None
     cautions: tuple[Caution, ...] = ()
+    seen_by: tuple[Covariate, ...] | None = field(default=None, kw_only=True)
+    # By how much a correction has raised the target's variance.
+    inflation: float = field(default=1.0, kw_only=True)
+    source: "Outcome | None" = field(default=None, kw_only=True)
 
     # Reading
 
@@ -49,8 +63,36 @@ class Outcome(ABC):
     def prepared(self) -> Self:
         """The outcome checked on its final rows, of which some were seen."""
 
+    @property
+    def seen_weights(self) -> Array:
+        return self.seen.astype(np.float64) if self.observation is None else self.observation
+
+    @property
+    def rule(self) -> str | None:
+        """The binary column or the rule whose rows it counts, if any."""
+        return None
+
+    @property
+    def covariates(self) -> tuple[Covariate, ...]:
+        """Those of its own models, which every row must have."""
+        return self.seen_by or ()
+
+    def as_covariate(self) -> Covariate | None:
+        """The outcome for the models of the others, if every row has it."""
+        return Covariate(self.name, self.values.astype(np.float64)) if self.seen.all() else None
+
+    def completed(self, known: Known) -> "Outcome":
+        """On its final rows, with any correction for how it was recorded."""
+        return self
+
+    def in_replicate(self, replicates: Replicates, replicate: int | None) -> "Outcome":
+        """With the models that it rests on refitted in sample: on a replicate, or on every row."""
+        return self
+
     def of_rows(self, rows: Array) -> Self:
-        return replace(self, values=self.values[rows], observation=take(self.observation, rows))
+        seen_by = self.seen_by and tuple(covariate.of_rows(rows) for covariate in self.seen_by)
+        observation = take(self.observation, rows)
+        return replace(self, values=self.values[rows], observation=observation, seen_by=seen_by)
 
     def repeats(self, other: Self) -> bool:
         """Whether another outcome of this kind, from the same column, is this one again."""
@@ -156,6 +198,10 @@ class Outcome(ABC):
     def information(self, terms: Array, p: Array, weights: Array) -> Array:
         """The Fisher information of a regression's coefficients."""
 
+    def newton_step(self, terms: Array, p: Array, weights: Array, gradient: Array) -> Array:
+        """The change in a regression's coefficients that such a slope of its likelihood causes."""
+        return np.linalg.lstsq(self.information(terms, p, weights), gradient)[0]
+
     @abstractmethod
     def shifted(self, p: Array, by: Array) -> Array:
         """The predictions when `by` is added to the linear predictors."""
@@ -174,6 +220,14 @@ class Outcome(ABC):
     def levels(self) -> Array | None:
         """The ranks of the values from 0, ties alike, or `None` for a kind with no order."""
         return np.unique(self.target(), return_inverse=True)[1]
+
+    def level_weights(self, weights: Array | None) -> Array | None:
+        """The weights that go with `levels`, in which a row may stand more than once."""
+        return weights
+
+    def unconstrained(self) -> "Outcome":
+        """The outcome under a model that assumes less, to look for a leak that its own misses."""
+        return self
 
     def ranked(self) -> "Outcome":
         """An outcome with this order, which no monotone change of the values would alter."""
@@ -203,3 +257,16 @@ class Outcome(ABC):
     def facts(self, rows: Rows, weights: Array | None) -> dict[str, float]:
         """The kind's own cells in a result's table of outcomes."""
         return {}
+
+
+def share_seldom_seen(chance: Array, design: Design, what: str, remedy: str) -> Iterator[Caution]:
+    """Refuse, or doubt, a modelled chance of being seen that is near 0 in many rows."""
+    share = float(design.mean(chance < LEAST_CHANCE))
+    message = (
+        f"{what} is near 0 (under {LEAST_CHANCE:g}) in {share:.1%} of the rows, so the data say "
+        f"almost nothing of that outcome there. {remedy}"
+    )
+    if share > 0.05:
+        raise InputError(message)
+    if share > 0.01:
+        yield Caution("seldom_seen", message)

@@ -9,7 +9,9 @@ from validity.errors import InputError, listing, one_of
 from validity.inference.registry import METHODS, resolve_method
 from validity.inputs.table import as_list
 from validity.losses import resolve_loss
+from validity.outcomes.estimated import estimated_or_column
 from validity.results.base import label_of
+from validity.survey import checked_design
 
 Arguments = dict[str, Any]
 
@@ -61,11 +63,19 @@ def _split_from(words: object) -> object:
     return Holdout(**words)
 
 
+def _observed_from(words: object) -> object:
+    if not isinstance(words, Mapping):
+        return words
+    return {outcome: estimated_or_column(chance) for outcome, chance in words.items()}
+
+
 _READERS: dict[str, Callable[[object], object]] = {
     "method": method_from,
     "methods": _methods_from,
     "loss": lambda words: _with_options("loss", resolve_loss, words),
     "split": _split_from,
+    "design": checked_design,
+    "observed": _observed_from,
 }
 
 

@@ -11,9 +11,11 @@ from validity.falsification.analysis import analysis_of
 from validity.inputs.files import read_table
 from validity.inputs.table import as_list
 from validity.output.migrations import Document, Migrations, migrated
+from validity.output.storage import load
 from validity.plans.arguments import Arguments
 from validity.plans.calls import SHARED, Call, checked_call, checked_keys, parameters_of
 from validity.results.study import PLAN_WORDS, study_named, study_names
+from validity.studies.imputations import pool
 from validity.version import PLAN_FORMAT
 
 MIGRATIONS: Migrations = {}
@@ -52,6 +54,9 @@ def read_plan(path: Path) -> Plan:
     for call in calls.values():
         if call.study.built_in and "resume" in call.arguments:
             call.arguments["resume"] = _path(path, _text(call.arguments, "resume"))
+        if call.study.function is pool:
+            saved = as_list(call.arguments["results"])
+            call.arguments["results"] = [load(_path(path, str(file))) for file in saved]
     readers = [name for name, call in calls.items() if call.data_parameter]
     if readers and "data" not in words:
         raise InputError(f"In the plan, 'data' must be given: {readers[0]} needs a [data] table.")

@@ -9,6 +9,8 @@ from validity.design import Design
 FEWEST_EVENTS = 50
 FEWEST_CLUSTERS = 50
 _FEWEST_EFFECTIVE = 40  # Kish's count, which leaves room for sizes that differ a little.
+_FEWEST_SURVEY_DF = 8  # As in the standards of the US National Center for Health Statistics.
+_MOST_PSUS = 10
 _ORDER = (
     # The input is probably not what was meant.
     *(
@@ -28,7 +30,7 @@ _ORDER = (
     # The pass does not mean that the score knows more of the proxies.
     *("no_signal", "weaker", "rank_vs_mean", "weak_proxy", "base_rate", "top_leak", "class_leak"),
     # The data are too thin for any test, and so for the checks below.
-    *("extreme_weights", "few_clusters", "few_events", "heavy_tails"),
+    *("seldom_seen", "extreme_weights", "few_clusters", "few_events", "heavy_tails"),
     # Another sound analysis would not pass.
     *("multiplicity", "pooling", "jackknife", "calibration", "ranking", "direct_effect", "prior"),
 )
@@ -125,7 +127,25 @@ def large_alpha(alpha: float) -> Iterator[Caution]:
         )
 
 
+def repeated_psus(design: Design) -> str:
+    """A sentence for so few clusters that they may be a survey's PSU numbers."""
+    if not design.clustered or "survey" in design.features or design.units > _MOST_PSUS:
+        return ""
+    return (
+        " If these are a survey's PSU numbers, which repeat across its strata, give "
+        "design=Survey(weights=, psu=, strata=) (--psu and --strata) in place of `cluster`."
+    )
+
+
 def few_clusters(design: Design, where: str = "") -> Iterator[Caution]:
+    if "survey" in design.features:
+        if (df := min(design.df, design.cr2_df)) < _FEWEST_SURVEY_DF:
+            yield Caution(
+                "few_clusters",
+                f"The survey's design gives {df:.1f} degrees of freedom{where}. With under "
+                f"{_FEWEST_SURVEY_DF}, its standard errors are too rough to quote.",
+            )
+        return
     if not design.clustered:
         return
     count, effective = design.units, design.effective_units
@@ -137,5 +157,6 @@ def few_clusters(design: Design, where: str = "") -> Iterator[Caution]:
             "few_clusters",
             f"There are {count} clusters{where}{unequal}. With under {FEWEST_CLUSTERS}, "
             "cluster-robust standard errors run small, and resampling does not mend that. Get "
-            "more clusters, or take the intervals as too narrow and rely only on wide margins.",
+            "more clusters, or take the intervals as too narrow and rely only on wide margins."
+            + repeated_psus(design),
         )

@@ -4,34 +4,51 @@ C = (1 + D) / 2, where Somers' D = Σ wᵢwⱼ·sign(sᵢ − sⱼ)·sign(yᵢ �
 For a binary outcome C is the AUC. Outcomes come as *levels*: their ranks from 0, ties alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from validity.arrays import Array
+from validity.arrays import Array, Rows
 from validity.design import Design
+from validity.replication import LeaveOut, Replicates
 
 # By how much the chance of a tie must differ between two outcomes for one to count as coarser.
 _MORE_TIES = 0.05
+_MOST_RECOUNTED = 100
+
+
+def repeated_as(levels: Array, rows: Array) -> Array:
+    """A value for each row, as often as the rows stand in `levels`."""
+    return rows if len(levels) == len(rows) else np.tile(rows, len(levels) // len(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Concordance:
-    """`observation` is seen / probability for an outcome that only some rows have, or else 1."""
+    """`observation` is seen / probability for an outcome that only some rows have, or else 1.
+
+    A surrogate's rows stand twice in it and in `levels`: all as events, and then all as non-events.
+    """
 
     score: Array
     levels: Array
     design: Design
     observation: Array | float
 
+    def _repeated(self, rows: Array) -> Array:
+        return repeated_as(self.levels, rows)
+
+    def _by_row(self, values: Array) -> Array:
+        return values.reshape(-1, self.design.n).sum(axis=0)
+
     @cached_property
     def _weights(self) -> Array:
-        return self.design.row_weights * self.observation
+        return self._repeated(self.design.row_weights) * self.observation
 
     @cached_property
     def _pairs(self) -> Array:
-        return pair_sums(self.score, self.levels, self._weights, np.zeros(len(self.score), np.intp))
+        together = np.zeros(len(self.levels), np.intp)
+        return pair_sums(self._repeated(self.score), self.levels, self._weights, together)
 
     @cached_property
     def value(self) -> float:
@@ -48,13 +65,28 @@ class Concordance:
             # DeLong takes the variance within each class, so each has its own n / (n − 1).
             sizes, n = np.bincount(self.levels, self._weights > 0), self.design.n
             influence *= np.sqrt(sizes / np.maximum(sizes - 1, 1) * (n - 1) / n)[self.levels]
-        return self.value + influence
+        return self.value + self._by_row(influence)
 
-    def without_each(self, group: Array, groups: int) -> Array:
-        """C of all the rows, and then without each group."""
-        within = pair_sums(self.score, self.levels, self._weights, group)
-        lost = [np.bincount(group, self._weights * x, groups) for x in 2 * self._pairs - within]
-        agreeing, comparable = (self._pairs @ self._weights)[:, None] - np.array(lost)
+    def reweighted(self, factors: Array) -> float:
+        """C under one replicate's factors."""
+        weights = self.design.row_weights * factors
+        other = replace(self, design=Design(self.design.n, weights))
+        return other.value if other._pairs[1] @ other._weights > 0 else 0.5
+
+    def in_replicates(self, replicates: Replicates, n: int, rows: Rows) -> Array:
+        """C, and then C in each replicate. These are the `rows` of a sample of n."""
+        if not isinstance(replicates, LeaveOut) and len(replicates) <= _MOST_RECOUNTED:
+            factors = (replicates.factors(r)[rows] for r in range(len(replicates)))
+            return np.array([self.value, *map(self.reweighted, factors)])
+        # Among many of a survey's replicates, the pairs that lie within one can be neglected.
+        within: Array | float = 0.0
+        if isinstance(replicates, LeaveOut):
+            group = self._repeated(replicates.group[rows])
+            within = pair_sums(self._repeated(self.score), self.levels, self._weights, group)
+        shares = np.zeros((2, n))
+        shares[:, rows] = [self._by_row(self._weights * x) for x in 2 * self._pairs - within]
+        lost = np.array([replicates.removed(x) for x in shares])
+        agreeing, comparable = (self._pairs @ self._weights)[:, None] - lost
         # A group that holds all of a class leaves no pair, and nothing is known of the order.
         left = comparable > 1e-9 * comparable.max()
         return np.append(self.value, 1 / 2 + left * agreeing / np.where(left, 2 * comparable, 1))

@@ -1,11 +1,11 @@
 """The contrasts on each scale, as rows and as the jackknife's replicates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from validity.arrays import Array, take
+from validity.arrays import Array
 from validity.errors import InputError
 from validity.outcomes.outcome import Outcome
 from validity.scoring.concordance import Concordance, comparable_levels
@@ -78,7 +78,7 @@ def paired_levels(held_out: HeldOut) -> list[tuple[Array, Array]]:
 
     def weighted(outcome: Outcome) -> tuple[Array, Array | None]:
         assert outcome.levels is not None
-        return outcome.levels, sample.weights_of(outcome)
+        return outcome.levels, outcome.level_weights(sample.weights_of(outcome))
 
     return [comparable_levels(*weighted(first), *weighted(proxy)) for proxy in proxies]
 
@@ -90,20 +90,21 @@ def concordance_of(
     rows = held_out.fold_fits.evaluated
     levels = outcome.levels if levels is None else levels
     assert levels is not None
-    if np.ptp(levels[rows][outcome.seen[rows]]) == 0:
+    by_copy = levels.reshape(-1, held_out.sample.n)[:, rows]
+    if np.ptp(by_copy[:, outcome.seen[rows]]) == 0:
         raise outcome.too_uniform("the rows to evaluate")
-    observation = take(outcome.observation, rows)
+    shares = outcome.level_weights(outcome.observation)
     return Concordance(
         (held_out.sample.score if score is None else score)[rows],
-        levels[rows],
+        by_copy.ravel(),
         held_out.design,
-        1.0 if observation is None else observation,
+        1.0 if shares is None else shares.reshape(len(by_copy), -1)[:, rows].ravel(),
     )
 
 
 def concordance_rows(held_out: HeldOut) -> tuple[ContrastRows, ContrastRows]:
     """C(proxy) less the larger of C(imp) and 1 − C(imp), and then less the smaller."""
-    rows = _stacked(held_out, lambda part: part.rows)
+    rows = _stacked(held_out, lambda part, _: part.rows)
     direction = np.array([1 if first.value >= 0.5 else -1 for first, _ in _pairs(held_out)])
 
     def against(sign: Array) -> ContrastRows:
@@ -118,10 +119,17 @@ def concordance_rows(held_out: HeldOut) -> tuple[ContrastRows, ContrastRows]:
 def left_out_concordances(held_out: HeldOut) -> Array:
     """C(imp) and C(proxy), of all the rows and then without each group: 2 × (G + 1) × proxies."""
 
-    def left_out(part: Concordance) -> Array:
-        groups = held_out.groups().design
-        assert groups.clusters is not None
-        return part.without_each(groups.clusters[held_out.fold_fits.evaluated], groups.units)
+    def left_out(part: Concordance, outcome: Outcome) -> Array:
+        replicates, rows = held_out.groups().replicates, held_out.fold_fits.evaluated
+        if not outcome.rests_on_models:
+            return part.in_replicates(replicates, held_out.sample.n, rows)
+
+        def refitted(r: int | None) -> float:
+            own = concordance_of(held_out, outcome.in_replicate(replicates, r))
+            factors = np.ones(1) if r is None else replicates.factors(r)[rows]
+            return replace(own, score=part.score).reweighted(factors)
+
+        return np.array([refitted(r) for r in (None, *range(len(replicates)))])
 
     return held_out.once("left-out concordances", lambda: _stacked(held_out, left_out))
 
@@ -141,7 +149,9 @@ def _pairs(held_out: HeldOut) -> list[tuple[Concordance, Concordance]]:
     return held_out.once("concordances", make)
 
 
-def _stacked(held_out: HeldOut, measure: Callable[[Concordance], Array]) -> Array:
-    pairs = _pairs(held_out)
-    each = {part: measure(part) for part in {part for pair in pairs for part in pair}}
+def _stacked(held_out: HeldOut, measure: Callable[[Concordance, Outcome], Array]) -> Array:
+    pairs, (first, *proxies) = _pairs(held_out), held_out.outcomes
+    owners = {pair[0]: first for pair in pairs}
+    owners |= {pair[1]: proxy for pair, proxy in zip(pairs, proxies, strict=True)}
+    each = {part: measure(part, outcome) for part, outcome in owners.items()}
     return np.array([[each[part] for part in pair] for pair in pairs]).transpose(1, 2, 0)

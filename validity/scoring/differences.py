@@ -77,7 +77,7 @@ class Differences:
     def contrast(self) -> ContrastEstimate:
         """The estimate, its covariance and its degrees of freedom, without the rows."""
         design = self.design
-        covariance = design.covariance(self.unit_totals) / design.total_weight**2
+        covariance = design.covariance(self._totals) / design.total_weight**2
         if self.extra_covariance is not None:
             covariance = covariance + self.extra_covariance
         flat = np.ptp(self.values, axis=0) <= ZERO
@@ -125,7 +125,8 @@ class Differences:
     @cached_property
     def _deviations(self) -> np.ndarray:
         """D, where DᵀD is the part of the covariance that the units show."""
-        return self.unit_totals * np.sqrt(self.design.correction()) / self.design.total_weight
+        design = self.design
+        return design.centred(self._totals) * np.sqrt(design.correction()) / design.total_weight
 
     @cached_property
     def _means(self) -> np.ndarray:
@@ -153,7 +154,7 @@ class Differences:
 
     @property
     def df(self) -> float:
-        """The covariance's degrees of freedom: the units less one, or Bell and McCaffrey's."""
+        """The covariance's degrees of freedom, which the design and the `variance` set."""
         return self.contrast.df
 
     @property
@@ -169,6 +170,15 @@ class Differences:
     @property
     def unit_totals(self) -> np.ndarray:
         """Each unit's weighted sum of deviations from the contrasts: what to resample."""
+        if "survey" in self.design.features:
+            raise InputError(
+                "A Survey's units cannot be resampled as if they were independent. Use the "
+                "`covariance` and `df` of the differences."
+            )
+        return self._totals
+
+    @property
+    def _totals(self) -> np.ndarray:
         if self.adjustment is None:
             return self.design.totals(self.values - self._means)
         rows = self.values + self.adjustment

@@ -12,23 +12,29 @@ from validity.fits.basis import Tabulated, rank_spline
 from validity.outcomes.outcome import Outcome
 from validity.scoring.held_out import HeldOut, hold_out
 from validity.scoring.lack_of_fit import with_jumps
+from validity.scoring.score_trend import with_score_trend
 
 
 def flexible(held_out: HeldOut, scale: str) -> HeldOut:
     """With a spline in the score's ranks, which can also jump where the first outcome does.
 
-    It serves every outcome, or under concordance the first.
+    It serves every outcome, or under concordance the first. Any covariates gain the score's trend.
     """
     if scale == "concordance":
         return held_out.once("reordered", lambda: _reordered(held_out))
+    first, *proxies = held_out.outcomes
     return held_out.once(
-        "flexible", lambda: _scored(held_out, _splines(held_out, held_out.outcomes))
+        "flexible", lambda: _scored(held_out, _splines(held_out, [first.unconstrained(), *proxies]))
     )
 
 
 def flagged(held_out: HeldOut, flag: Array) -> HeldOut:
     """With a 0/1 flag in place of the score."""
-    return _scored(held_out, _fitted(held_out, held_out.outcomes, TWO_STEPS, flag))
+    counted = not held_out.sample.given and all(o.source is None for o in held_out.outcomes)
+    sides = Calibration("flag", TWO_STEPS.phrase, lambda flag: Tabulated(np.eye(2)))
+    calibration = TWO_STEPS if counted else sides
+    codes = flag if counted else flag.astype(np.intp)
+    return _scored(held_out, _fitted(held_out, held_out.outcomes, calibration, codes))
 
 
 def by_class(held_out: HeldOut) -> list[HeldOut]:
@@ -50,9 +56,15 @@ def by_class(held_out: HeldOut) -> list[HeldOut]:
 
 
 def _fitted(
-    held_out: HeldOut, outcomes: Sequence[Outcome], calibration: Calibration, score: Array
+    held_out: HeldOut,
+    outcomes: Sequence[Outcome],
+    calibration: Calibration,
+    score: Array,
+    trend: bool = False,
 ) -> FoldFits:
     sample, old = held_out.sample, held_out.fold_fits
+    if trend and sample.given:
+        sample = replace(sample, given=with_score_trend(held_out))
     sample = replace(sample, scores={sample.score_name: score}, outcomes=tuple(outcomes))
     return calibrate(sample, old.folds, calibration, old)
 
@@ -66,7 +78,7 @@ def _splines(held_out: HeldOut, outcomes: Sequence[Outcome]) -> FoldFits:
     spline = rank_spline(bins.normal_scores, held_out.sample.design.effective_rows)
     basis = Tabulated(with_jumps(held_out, outcomes[0], spline))
     calibration = Calibration("flexible", "a spline in the score's ranks", lambda codes: basis)
-    return _fitted(held_out, outcomes, calibration, bins.codes)
+    return _fitted(held_out, outcomes, calibration, bins.codes, trend=True)
 
 
 def _reordered(held_out: HeldOut) -> HeldOut:

@@ -25,7 +25,8 @@ T = TypeVar("T")
 class Losses:
     """One outcome's losses in the evaluated rows, and their weighted means.
 
-    `base` is the loss of predicting the calibration rows' base rate. The influences, on all the
+    `base` is the loss of predicting the calibration rows' base rate, or from any covariates.
+    The influences, on all the
     sample's rows, are `None` where the fit's error cancels. `refitted` runs the jackknife, once.
     """
 
@@ -81,7 +82,9 @@ class HeldOut:
     @cached_property
     def scales(self) -> tuple[str, ...]:
         """The scales of losses on which these outcomes can be compared."""
+        defined: tuple[str, ...]
         defined = ("loss", "skill") if all(x.base_mean > 0 for x in self.losses) else ("loss",)
+        defined = defined[1:] if self.sample.given else defined
         return tuple(s for s in defined if all(s in x.outcome.scales for x in self.losses))
 
     def select(self, kept: list[int]) -> "HeldOut":
@@ -102,8 +105,11 @@ def hold_out(
     """`earlier` has the same folds and loss, and lends the base losses that it has."""
     sample = fold_fits.sample
     design = sample.design.take(fold_fits.evaluated)
-    scores = [sample.score[fold.test] for fold in fold_fits.folds]
-    groups = cache(partial(jackknife_groups, fold_fits, loss, seed))
+    scores = [fold_fits.inputs[fold.test] for fold in fold_fits.folds]
+    groups: Callable[[], Groups] = cache(partial(jackknife_groups, fold_fits, loss, seed))
+    if earlier and any(outcome.rests_on_models for outcome in sample.outcomes):
+        groups = earlier.groups  # Those models are then refitted only once.
+    earlier = earlier if earlier and earlier.sample.given is sample.given else None
     lent = {losses.outcome: losses.base_rows for losses in earlier.losses} if earlier else {}
     losses = (
         _losses(fold_fits, design, k, scores, loss, groups, lent.get(outcome))
@@ -143,10 +149,11 @@ def _losses(
 
     influence = base_influence = None
     if fold_fits.basis is not None and not outcome.minimises(loss):
-        terms = fold_fits.basis.terms(sample.score)
+        terms = fold_fits.basis.terms(fold_fits.inputs)
         influence = fit_influence(fold_fits, outcome, fits, terms, loss)
-    if isinstance(loss, OwnLoss):  # The base rate minimises any proper loss, but this may be none.
-        base_influence = fit_influence(fold_fits, outcome, base, np.ones((sample.n, 1)), loss)
+    # The base rate minimises any proper loss, but a user's own may be none.
+    if isinstance(loss, OwnLoss) or (sample.given and not outcome.minimises(loss)):
+        base_influence = fit_influence(fold_fits, outcome, base, fold_fits.base_terms(), loss)
     rows, base_rows = rows_of(fits), rows_of(base) if base_rows is None else base_rows
     means = float(design.mean(rows)), float(design.mean(base_rows))
     refitted = cache(lambda: refit(fold_fits, outcome, loss, groups()))

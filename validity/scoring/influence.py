@@ -19,9 +19,9 @@ def fit_influence(
 ) -> Array:
     """That term for every row of the sample, on the scale of the evaluated rows' losses."""
     sample, rows, y = fold_fits.sample, fold_fits.evaluated, outcome.target()
-    p = np.array(fits[0].predict(sample.score))
+    p = np.array(fits[0].predict(fold_fits.inputs))
     for fold, fit in zip(fold_fits.folds[1:], fits[1:], strict=True):
-        p[fold.test] = fit.predict(sample.score[fold.test])
+        p[fold.test] = fit.predict(fold_fits.inputs[fold.test])
     residuals = outcome.residuals(y, p)
 
     def moved(by: Array) -> Array:
@@ -33,7 +33,7 @@ def fit_influence(
     observation = 1.0 if outcome.observation is None else outcome.observation
     weights, calibrates = sample.design.row_weights * observation, fold_fits.ever_calibrates
     gradient = (slopes / (2 * step) * weights[rows]) @ terms[rows] / weights[rows].sum()
-    information = outcome.information(terms, p, weights * calibrates)
-    direction = np.linalg.lstsq(information, gradient.ravel())[0].reshape(gradient.shape)
+    direction = outcome.newton_step(terms, p, weights * calibrates, gradient.ravel())
+    direction = direction.reshape(gradient.shape)
     influence = (terms @ direction.T * residuals).sum(axis=1)
     return sample.design.take(rows).total_weight * influence * observation * calibrates

@@ -29,7 +29,8 @@ class Curve:
         w = np.ones(sample.n) if weights is None else weights
         self.design = replace(sample.design, weights=weights)
         self.mass, self.sums = np.bincount(codes, w), np.bincount(codes, w * y)
-        self.row_residuals, self.residuals = y - p[codes], self.sums - self.mass * p
+        self.row_residuals = outcome.residuals(y, p[codes])[:, 0]
+        self.residuals = np.bincount(codes, w * self.row_residuals)
         spread = np.diag(outcome.information(np.eye(len(p)), p, np.ones(len(p))))
         self.information = self.mass * spread
         # The variance of each bin's total under the fit. A few rows' own residuals would run small.

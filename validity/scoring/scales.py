@@ -48,7 +48,8 @@ def _assemble(
     if rows.influence is not None and design.n < sample.n:
         # Rows that only calibrate are independent of the evaluated ones, so their part adds on.
         apart = np.flatnonzero(fold_fits.times_evaluated == 0)
-        totals = sample.design.take(apart).totals(rows.influence[apart])
+        part = sample.design.take(apart)
+        totals = part.centred(part.totals(rows.influence[apart]))
         extra += totals.T @ totals / design.total_weight**2
     if scale == "skill":
         extra += np.diag(_rare_outcome_variance(held_out, design.mean(rows.values)))
@@ -66,11 +67,11 @@ def _assemble(
         shortfall = np.maximum(least - differences.std_error**2, 0) if np.any(least) else 0
         return differences._widened(shortfall) if np.any(shortfall) else differences
 
-    groups, replicates = held_out.groups().design, rows.replicates()
+    groups, replicates = held_out.groups(), rows.replicates()
     if fold_fits.basis is None and scale != "concordance":
         # Such a calibrator may learn its rows by heart, so that in sample nothing varies.
         least = np.maximum(least, differences.std_error**2)
-    deviations = _deviations(replicates)
+    deviations = groups.replicates.deviations(replicates)
     variances = (deviations**2).sum(axis=0)
     least = np.maximum(least, variances)
     deviations *= np.sqrt(least / np.where(variances > ZERO**2, variances, np.inf))
@@ -78,21 +79,19 @@ def _assemble(
     estimate = np.minimum(differences.estimate, replicates[0])
     covariance = deviations.T @ deviations
     np.fill_diagonal(covariance, least)
-    df = groups.take(fold_fits.evaluated).cr2_df
+    df = sample.design.jackknife_df(groups.replicates, fold_fits.evaluated)
     return differences._jackknifed(ContrastEstimate(estimate, covariance, df), deviations)
 
 
-def _deviations(replicates: Array) -> Array:
-    """D, where the jackknife's V = (G − 1)/G · Σ(θ₋g − θ)(θ₋g − θ)ᵀ is DᵀD."""
-    groups = len(replicates) - 1
-    return (replicates[1:] - replicates[0]) * np.sqrt((groups - 1) / groups)
+def _variances(held_out: HeldOut, replicates: Array) -> Array:
+    return (held_out.groups().replicates.deviations(replicates) ** 2).sum(axis=0)
 
 
 def _by_roots(held_out: HeldOut) -> Array:
     """(√p + √i)²·V(√p − √i), for the skills p and i: near 0 a root has the steadier variance."""
     skills = np.column_stack([losses.refitted().skill for losses in held_out.losses])
     roots = np.sqrt(np.maximum(skills, 0))
-    variances = (_deviations(roots[:, 1:] - roots[:, :1]) ** 2).sum(axis=0)
+    variances = _variances(held_out, roots[:, 1:] - roots[:, :1])
     return (roots[0, 1:] + roots[0, 0]) ** 2 * variances
 
 
@@ -104,7 +103,7 @@ def _by_discordance(held_out: HeldOut) -> Array:
     impermissible, proxy = left_out_concordances(held_out)
     impermissible = np.where(impermissible[0] < 0.5, 1 - impermissible, impermissible)
     i, p = (np.sqrt(np.maximum(1 - c, 1e-6)) for c in (impermissible, proxy))
-    return p[0] * i[0] * (p[0] + i[0]) * np.sqrt((_deviations(1 / p - 1 / i) ** 2).sum(axis=0))
+    return p[0] * i[0] * (p[0] + i[0]) * np.sqrt(_variances(held_out, 1 / p - 1 / i))
 
 
 def _on_concordance(held_out: HeldOut, variance: str, against: HeldOut | None) -> Differences:

@@ -275,10 +275,11 @@ def _rows(judgements: dict[str, Judgement], analysis: Analysis) -> dict[str, dic
 def _shared_clusters(
     sample: Sample, members: dict[str, np.ndarray], analysis: Analysis
 ) -> Iterator[Caution]:
-    if not sample.design.clustered or not analysis.method.bayesian:
+    if sample.design.independent or not analysis.method.bayesian:
         return
     design = sample.design.prepared()
-    if sum(design.take(rows).units for rows in members.values()) > design.units:
+    shared = sum(design.take(rows).units for rows in members.values()) > design.units
+    if shared or "replicates" in design.counts:
         yield Caution(
             "shared_clusters",
             "Some clusters span several strata, but the probabilities take the strata as "

@@ -152,7 +152,7 @@ def as_member(
     outcomes = ordered_outcomes(arguments["permissible"], arguments["impermissible"])
     others = as_list(family.settings["impermissible"])
     observed = observed_among(arguments.get("observed"), outcomes, others, table.names)
-    arguments = arguments | {"observed": observed}
+    arguments = arguments | {"observed": observed, "variance": family.settings["variance"]}
     alone = falsify(table, **arguments)
     lost = alone.verdict == Verdict.DISCRIMINANT and not row["clean_pass"]
     folds = ", on folds of its own" if family.settings["correction"] == "romano-wolf" else ""
@@ -187,6 +187,7 @@ def _on_shared_folds(
     proxies: list[OutcomeSpec],
 ) -> Iterator[HeldOut]:
     sample = analysis.read(table, scores, [*proxies, *tested])
+    sample = replace(sample, impermissible=range(len(proxies), len(sample.outcomes)))
     for score in sample.scores:
         held_out = Scorer(sample.with_score(score)).held_out(analysis)
         for k in range(len(tested)):

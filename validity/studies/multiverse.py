@@ -30,6 +30,7 @@ from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import Table, as_list, as_table
 from validity.inputs.table_like import TableLike
+from validity.observation import estimated_outcomes
 from validity.outcomes import read_outcome
 from validity.results.base import Result, label_of
 from validity.results.caution import Caution
@@ -176,10 +177,11 @@ def _default_grid(
     read = [read_outcome(table, outcome) for outcome in outcomes]
     grid: dict[str, list[Any]] = {}
     if all("loss" in outcome.scales for outcome in read):
-        if "skill" in analysis.method.supports:
+        if "skill" in analysis.method.supports and not analysis.given:
             grid["scale"] = ["loss", "skill"]
         grid["loss"] = ["log", "brier"]
-    curves = ("platt", "isotonic", "spline")
+    by_regression = analysis.given or estimated_outcomes(analysis.observed)
+    curves = ("platt", "spline") if by_regression else ("platt", "isotonic", "spline")
     grid["calibration"] = [name for name in curves if all(map(CALIBRATORS.get(name).serves, read))]
     grid["seed"] = [analysis.seed + step for step in range(3)]
     if len(proxies := outcomes[1:]) > 1:

@@ -19,9 +19,11 @@ from validity.falsification.options import (
 from validity.falsification.scorer import score_rows
 from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
-from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.outcomes import OutcomeSpec, parse_spec
 from validity.inputs.table import Table, as_table
 from validity.inputs.table_like import TableLike
+from validity.observation import estimated_outcomes
+from validity.outcomes.survival import Survival
 from validity.results.base import Result
 from validity.results.caution import gathered
 from validity.results.study import study
@@ -95,7 +97,10 @@ def _scored_pairs(
 ) -> Iterator[tuple[tuple[int, int], HeldOut]]:
     """Each ordered pair, on the rows and folds of its lone call. Those that agree share fits."""
     split, positions = analysis.split, range(len(proxies))
-    if isinstance(split, Holdout | str) and analysis.missing == "raise":
+    # A model of who has an outcome depends on which one is impermissible.
+    timed = any(isinstance(parse_spec(proxy, table.names), Survival) for proxy in proxies)
+    shares = not timed and not estimated_outcomes(analysis.observed)
+    if shares and isinstance(split, Holdout | str) and analysis.missing == "raise":
         whole = score_rows(table, score, proxies, analysis)
         for j, k in permutations(positions, 2):
             yield (j, k), whole.select([j, k])
@@ -105,7 +110,7 @@ def _scored_pairs(
         return score_rows(table, score, [proxies[j], proxies[k]], analysis, proxies)
 
     # Our folds are stratified by both outcomes, in either order. A splitter's may follow the order.
-    either_order = isinstance(split, CrossFit | Holdout | str)
+    either_order = shares and isinstance(split, CrossFit | Holdout | str)
     for j, k in combinations(positions, 2):
         held_out = scored(j, k)
         yield (j, k), held_out

@@ -10,8 +10,9 @@ from validity.errors import listing
 from validity.fits.fit import is_separated
 from validity.inference.t import t_test
 from validity.outcomes.outcome import Outcome
-from validity.results.caution import Caution, large_alpha
+from validity.results.caution import Caution, large_alpha, repeated_psus
 from validity.results.summary import counted, number, p_phrase
+from validity.scoring.concordance import repeated_as
 from validity.scoring.contrast_rows import concordance_of, paired_levels
 from validity.scoring.differences import mean_of
 from validity.scoring.held_out import HeldOut, Losses
@@ -41,7 +42,7 @@ def _cautions(held_out: HeldOut, alpha: float, by_losses: bool) -> Iterator[Caut
         yield from outcome.checks(sample.design, sides, by_losses)
         if outcome.observation is not None:
             observation = outcome.observation[fold_fits.evaluated]
-            yield from _unlike_probabilities(held_out, outcome, observation)
+            yield from unlike_probabilities(held_out.design, outcome, observation)
             yield from _seldom_seen(outcome, held_out.design.row_weights * observation)
     yield from _few_clusters(held_out.design)
     yield from _extreme_weights(sample.design)
@@ -49,7 +50,8 @@ def _cautions(held_out: HeldOut, alpha: float, by_losses: bool) -> Iterator[Caut
     if separated := [outcome.name for outcome, by_fold in fits if any(map(is_separated, by_fold))]:
         yield Caution(
             "separation",
-            f"The score separates the classes of {listing(separated)} in some calibration rows, "
+            f"The score{' or a covariate' if sample.given else ''} separates the classes of "
+            f"{listing(separated)} in some calibration rows, "
             "so those fits use Platt's smoothed targets. Check that the outcome did not go into "
             "the score.",
             serious=False,
@@ -70,8 +72,8 @@ def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]
             "shows that the score predicts it at all. Check the proxy, or get more rows.",
         )
     elif outcome.levels is not None:
-        ranks = bins.share_below[bins.codes]
-        weights, levels = held_out.sample.weights_of(outcome), outcome.levels
+        weights, levels = outcome.level_weights(held_out.sample.weights_of(outcome)), outcome.levels
+        ranks = repeated_as(levels, bins.share_below[bins.codes])
         if mean((levels - mean(levels, weights)) * ranks, weights) < 0:
             yield _reversed(
                 outcome, "The test does not look at direction, so check that this is as intended."
@@ -131,11 +133,18 @@ def _outlier(ordered: Array, name: str) -> Iterator[Caution]:
 
 
 def _few_clusters(design: Design) -> Iterator[Caution]:
-    if design.clustered and design.units < _FEWEST_CLUSTERS:
+    if "survey" in design.features:
+        if design.df < _FEWEST_CLUSTERS - 1:
+            yield Caution(
+                "few_clusters",
+                f"The survey's design gives {counted(design.df, 'degree')} of freedom. With under "
+                f"{_FEWEST_CLUSTERS - 1}, its standard error is too rough to quote.",
+            )
+    elif design.clustered and design.units < _FEWEST_CLUSTERS:
         yield Caution(
             "few_clusters",
             f"The test rests on {design.units} clusters. With under {_FEWEST_CLUSTERS}, its "
-            "standard error is too rough to quote. Get more clusters.",
+            "standard error is too rough to quote. Get more clusters." + repeated_psus(design),
         )
 
 
@@ -152,17 +161,21 @@ def _extreme_weights(design: Design) -> Iterator[Caution]:
         )
 
 
-def _unlike_probabilities(
-    held_out: HeldOut, outcome: Outcome, observation: Array
-) -> Iterator[Caution]:
+def unlike_probabilities(design: Design, outcome: Outcome, observation: Array) -> Iterator[Caution]:
     """With the right probabilities, seen / probability has a mean of 1."""
-    share = mean_of(observation, held_out.design)
+    share = mean_of(observation, design)
     if abs(share.estimate[0] - 1) > max(0.05, 4 * share.std_error[0]):
+        remedy = (
+            "Keep the unseen rows in the data, with that outcome missing and not 0, and check the "
+            "probabilities."
+            if outcome.source is None
+            else "The model of those probabilities does not fit. Give it other covariates, or for "
+            "censored times choose an earlier horizon."
+        )
         yield Caution(
             "observed_mismatch",
             f"Weighted by their probabilities, the rows in which {outcome.name!r} was seen stand "
-            f"for {share.estimate[0]:.0%} of the rows, not 100%. Keep the unseen rows in the data, "
-            "with that outcome missing and not 0, and check the probabilities.",
+            f"for {share.estimate[0]:.0%} of the rows, not 100%. {remedy}",
         )
 
 
@@ -176,5 +189,5 @@ def _seldom_seen(outcome: Outcome, weights: Array) -> Iterator[Caution]:
             f"{share:.1%} of the weight, and {counted(len(seen), 'row')} count as "
             f"{kish(seen):,.0f}. Consider leaving out the rows with the lowest probabilities, seen "
             "or not, which narrows the population that the verdict is about.",
-            serious=bool(share > 0.01),
+            serious=bool(share > (0.01 if outcome.source is None else 0.025)),
         )

@@ -10,7 +10,7 @@ from validity.fits.basis import line_basis
 from validity.inference.t import t_statistic
 from validity.results.caution import FEWEST_EVENTS
 from validity.results.summary import joined, number, p_phrase
-from validity.scoring.concordance import comparable_levels
+from validity.scoring.concordance import comparable_levels, repeated_as
 from validity.scoring.flexible import by_class, flagged
 from validity.scoring.held_out import HeldOut
 from validity.scoring.lack_of_fit import FEWEST_FLAGGED, Curve
@@ -24,7 +24,8 @@ _MOST_LEVELS = 256
 
 def leaks(question: Question) -> Iterator[Check]:
     held_out, analysis = question.held_out, question.analysis
-    if analysis.scale != "concordance":
+    # A ranking does not allow for covariates.
+    if analysis.scale != "concordance" and not analysis.given:
         yield from held_out.once("ranking", lambda: list(_ranking(held_out)))
     if "skill" in held_out.scales:
         yield from held_out.once("top leak", lambda: list(_top_leak(held_out)))
@@ -37,7 +38,7 @@ def _ranking(held_out: HeldOut) -> Iterator[Check]:
     weights_of, pairs = held_out.sample.weights_of, {}
     for proxy in proxies:
         if first.levels is not None and proxy.levels is not None:
-            weights = weights_of(first), weights_of(proxy)
+            weights = [outcome.level_weights(weights_of(outcome)) for outcome in (first, proxy)]
             levels = comparable_levels(first.levels, weights[0], proxy.levels, weights[1])
             pairs[proxy.name] = [_strength(held_out, *x) for x in zip(levels, weights, strict=True)]
     name = max(pairs, key=lambda name: pairs[name][0] - pairs[name][1], default=None)
@@ -57,7 +58,9 @@ def _strength(held_out: HeldOut, levels: Array, weights: Array | None) -> float:
     bins, count = len(held_out.bins.rows), int(levels.max()) + 1
     if count > _MOST_LEVELS:
         levels, count = levels * _MOST_LEVELS // count, _MOST_LEVELS
-    cells = np.bincount(held_out.bins.codes * count + levels, weights, bins * count)
+    cells = np.bincount(
+        repeated_as(levels, held_out.bins.codes) * count + levels, weights, bins * count
+    )
     table = cells.reshape(bins, count) / cells.sum()
     lower_levels = np.cumsum(table, axis=1) - table
     below = np.cumsum(lower_levels, axis=0) - lower_levels / 2

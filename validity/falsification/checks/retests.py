@@ -1,6 +1,7 @@
 """Checks that ask the question again: by means, on the other scale, by splines, by refitting."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -117,6 +118,12 @@ def _calibration(question: Question, scales: list[str]) -> Check:
                 f"{test} The gain may only show that {analysis.calibration.phrase} suits one "
                 'score\'s shape better. Try calibration="isotonic" or "spline".'
             )
+        if analysis.given:
+            return (
+                f"{test} That test also allows for steps and interactions in the covariates. The "
+                "score may only make up for those, or tell of "
+                f"{question.held_out.outcomes[0].name!r} in a way that its curve cannot follow."
+            )
         curve = "concordance" if scale == "concordance" else analysis.calibration.phrase
         retry = 'Look at the calibration plot, and try calibration="spline" on the skill scale.'
         if analysis.calibration.name == "spline" and scale != "concordance":
@@ -132,27 +139,36 @@ def _calibration(question: Question, scales: list[str]) -> Check:
 def _needs_refitting(question: Question) -> bool:
     """Whether the sandwich, or a method that does not read the covariance, may be too sure."""
     held_out, analysis = question.held_out, question.analysis
-    if analysis.variance == "jackknife" and analysis.method.name == "t":
+    if analysis.variance == "jackknife" and analysis.method.name == "t" and not analysis.design:
         return False
-    if held_out.design.features or any(o.observation is not None for o in held_out.outcomes):
+    corrected = any(o.observation is not None or o.source for o in held_out.outcomes)
+    if held_out.design.features or corrected:
         return True
     no_formula = held_out.fold_fits.basis is None and analysis.calibration.name != "none"
     return no_formula and not isinstance(held_out.loss, LogLoss) and analysis.scale != "concordance"
 
 
 def _jackknife(question: Question, scales: list[str]) -> Check:
-    scale = max(scales, key=lambda scale: question.p_values(scale, "jackknife").max())
-    p = float(question.p_values(scale, "jackknife").max())
+    analysis, contrasts = question.analysis, {}
+    for scale in scales:
+        contrast = question.differences(scale, "jackknife").contrast
+        if analysis.design is not None:  # PSUs less strata is too many where PSUs are unequal.
+            contrast = replace(contrast, df=min(contrast.df, question.held_out.design.cr2_df))
+        contrasts[scale] = contrast
+    p_values = {s: float(t_test(contrasts[s], analysis.margin_on(s)).max()) for s in scales}
+    scale = max(scales, key=p_values.__getitem__)
+    remedy = 'Rely on method="t" with variance="jackknife".'
+    if analysis.variance == "jackknife" and analysis.method.name == "t":
+        remedy = "The pass is too narrow for this design."
     return Check(
         "jackknife",
         lambda: (
             f"The t-test on the {scale} scale does not pass under the jackknife "
-            f"({p_phrase(p, question.analysis.alpha)}, on "
-            f"{question.differences(scale, 'jackknife').df:,.1f} degrees of freedom). It allows "
-            "for the error in the fits, and for few or unequal clusters and weights, where other "
-            'standard errors run small. Rely on method="t" with variance="jackknife".'
+            f"({p_phrase(p_values[scale], analysis.alpha)}, on {contrasts[scale].df:,.1f} degrees "
+            "of freedom). It allows for the error in the fits, and for few or unequal clusters and "
+            f"weights, where other standard errors run small. {remedy}"
         ),
-        p_value=p,
+        p_value=p_values[scale],
     )
 
 

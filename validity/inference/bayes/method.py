@@ -18,7 +18,7 @@ from validity.inference.bayes.likelihood import (
     unpooled_probability,
 )
 from validity.inference.bayes.priors import Prior, checked_priors
-from validity.inference.method import ON_ANY_SCALE, Evidence, Method
+from validity.inference.method import ON_ANY_DESIGN, Evidence, Method
 from validity.inputs.table import as_list
 from validity.scoring.differences import Differences
 
@@ -49,7 +49,7 @@ class Bayes(Method):
     """
 
     name: ClassVar[str] = "bayes"
-    supports: ClassVar[Collection[str]] = ON_ANY_SCALE
+    supports: ClassVar[Collection[str]] = ON_ANY_DESIGN
     bayesian: ClassVar[bool] = True
     prior_scale: float | None = None
     draws: int = 2_000

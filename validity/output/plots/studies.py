@@ -13,13 +13,16 @@ from validity.results.base import Result
 from validity.results.plot import Plot, add_plots
 from validity.studies.by_group import StrataResult
 from validity.studies.family import FamilyResult
+from validity.studies.imputations import PooledResult
+from validity.studies.label_sensitivity import LabelSensitivity
 from validity.studies.method_comparison import MethodComparison
 from validity.studies.multiverse import MultiverseResult
 from validity.studies.negative_control import NegativeControl
 from validity.studies.score_comparison import ScoreComparison
+from validity.studies.selection import SelectionSensitivity
 from validity.studies.simulation.error_rates import SimulationResult
 from validity.studies.simulation.power import PowerResult
-from validity.studies.tipping import SelectionSensitivity, TippingPoint
+from validity.studies.tipping import TippingPoint
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,6 +92,27 @@ def _evidence_along(name: str, label: str) -> Plot[TippingPoint | SelectionSensi
     )
 
 
+def _error_rates(result: LabelSensitivity, ax: Axes) -> None:
+    ran = result.table[result.table["reason"] == ""]
+    verdicts = marks.verdicts(ran)
+    present = {name: look for name, look in marks.VERDICTS.items() if name in verdicts}
+    for name, look in present.items():
+        points = ran[verdicts == name]
+        ax.plot(points["specificity"], points["sensitivity"], linestyle="", markersize=8, **look)
+    ax.set(xlabel="Specificity", ylabel="Sensitivity")
+    marks.legend(ax, present)
+
+
+def _imputations(result: PooledResult, ax: Axes) -> None:
+    pooled, each = result.contrasts, result.imputations
+    marks.intervals(ax, np.arange(len(pooled)), pooled, marks.style(0))
+    below = pooled.index.get_indexer(pd.Index(each["permissible"])) + 0.2
+    ax.plot(each["estimate"], below, linestyle="", marker="|", color=marks.GREY)
+    marks.label_rows(ax, pooled.index)
+    zero_and_margin(result, ax.axvline)
+    ax.set_xlabel(marks.interval_label("Pooled contrast", result))
+
+
 def _with_bars(table: pd.DataFrame, rate: str) -> pd.DataFrame:
     reach = 2 * table[f"{rate}_error"]
     return table.assign(estimate=table[rate], lower=table[rate] - reach, upper=table[rate] + reach)
@@ -120,6 +144,7 @@ def _power(result: PowerResult, ax: Axes) -> None:
 _FAMILY = "Each hypothesis. The verdicts are corrected for their number, and the intervals not."
 _PAIRS = "Each pair of proxies, with the first treated as impermissible."
 _GAINS = "The second score's contrasts less the first's."
+_POOLED = "The pooled contrasts, with a tick below for each imputed data set."
 _CHOICES = "Each analysis's smallest contrast, above the choices that made it."
 _RATES = "Pass rates by scenario, scale and size. The line is alpha."
 _POWER = (
@@ -136,8 +161,10 @@ add_plots(
     MultiverseResult, {"specification-curve": Plot(_specification_curve, _CHOICES, row_height=0.33)}
 )
 add_plots(TippingPoint, {"curve": _evidence_along("margin", "Margin")})
+add_plots(SelectionSensitivity, {"curve": _evidence_along("ratio", "Ratio of unseen to seen rows")})
 add_plots(
-    SelectionSensitivity, {"curve": _evidence_along("ratio", "Ratio of the unseen rows' loss")}
+    LabelSensitivity, {"grid": Plot(_error_rates, "The verdict at each pair of error rates.")}
 )
+add_plots(PooledResult, {"contrasts": Plot(_imputations, _POOLED)})
 add_plots(SimulationResult, {"pass-rates": Plot(_pass_rates, _RATES, row_height=0.5)})
 add_plots(PowerResult, {"power": Plot(_power, _POWER)})

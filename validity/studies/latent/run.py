@@ -14,6 +14,7 @@ from validity.inference.method import Evidence
 from validity.inference.resampling import refuse_too_few
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table_like import TableLike
+from validity.outcomes import read_binary
 from validity.results.base import library_versions, to_jsonable
 from validity.results.caution import in_order
 from validity.results.study import study
@@ -81,7 +82,7 @@ def latent_construct(
     refuse_too_few(draws * chains, "draws", analysis.alpha, sides=2)
     outcomes = _checked_outcomes(permissible, impermissible)
 
-    sample = read_sample(data, [score], outcomes, missing=missing, binary_only=True).prepared()
+    sample = read_sample(data, [score], outcomes, missing=missing, reader=read_binary).prepared()
     plain = falsify(
         data, score=score, permissible=outcomes[1:], impermissible=outcomes[0], **options
     )

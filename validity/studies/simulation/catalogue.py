@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from validity.outcomes.continuous import Continuous
 from validity.plugins import Registry
 from validity.studies.simulation import hard_cases
 from validity.studies.simulation.population import Curve, logistic_curve, solve
+from validity.studies.simulation.recorded_cases import Recording
 from validity.studies.simulation.scenario import Scenario, of_curves
 
 Rows = dict[str, np.ndarray]
@@ -160,7 +161,9 @@ SCENARIOS = Registry(
 
 def resolve_scenario(choice: object) -> Scenario:
     if isinstance(choice, str) and (numbered := _RANDOM.fullmatch(choice)):
-        return Scenario.random(int(numbered[1]), gap=float(numbered[2] or 0))
+        return Scenario.random(
+            int(numbered[1]), gap=float(numbered[3] or 0), recording=cast(Recording, numbered[2])
+        )
     scenario = SCENARIOS.get(choice)
     if isinstance(choice, str) and callable(scenario):
         scenario = scenario()

@@ -80,12 +80,44 @@ class Clusters:
         return np.searchsorted(np.cumsum(sizes) / sizes.sum(), (np.arange(n) + 0.5) / n)
 
 
+@dataclass(frozen=True)
+class Strata:
+    """Each has `psus` clusters, from its own slice of one `latent` normal: 0 for z, or a noise's.
+
+    The last slice is `ratio` times as wide as the first, and its rows weigh that much more.
+    """
+
+    psus: int
+    latent: int
+    ratio: float
+
+    def drawn(self, count: int, rng: np.random.Generator) -> tuple[Array, dict[str, Array]]:
+        """Each cluster's latent, and its columns in the design."""
+        from scipy.special import ndtri
+
+        stratum, psu = np.divmod(rng.permutation(count), self.psus)
+        widths = np.geomspace(1, self.ratio, count // self.psus)
+        share = (np.cumsum(widths)[stratum] - rng.random(count) * widths[stratum]) / widths.sum()
+        return ndtri(share), {"stratum": stratum, "psu": psu, "weight": widths[stratum]}
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """Rows as they truly are, with their nodes and each outcome's uniform noise."""
+
+    rows: dict[str, Array]
+    node: Array
+    noise: dict[str, Array]
+    rng: np.random.Generator
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class GridPopulation:
     """`chances` has each outcome's, the impermissible one first.
 
     The outcomes' latent noises share `dependence` of their variance. `sampled` gives each row's
-    chance of being drawn, from the rows and a generator, and its inverse is the weight.
+    chance of being drawn, from the rows and a generator, and its inverse is the weight. Each of
+    the `records` gives some columns as a study would have them.
     """
 
     description: str
@@ -94,6 +126,8 @@ class GridPopulation:
     dependence: float = 0.0
     clusters: Clusters | None = None
     sampled: Callable[[dict[str, Array], np.random.Generator], Array] | None = None
+    strata: Strata | None = None
+    records: tuple[Callable[[Drawn], dict[str, Array]], ...] = ()
 
     def __repr__(self) -> str:
         return self.description
@@ -117,7 +151,8 @@ class GridPopulation:
         rows = self._rows(round(n / share), rng)
         chance = self.sampled(rows, rng)
         kept = rng.random(len(chance)) < chance
-        return {name: column[kept] for name, column in (rows | {"weight": 1 / chance}).items()}
+        rows["weight"] = rows.get("weight", 1) / chance
+        return {name: column[kept] for name, column in rows.items()}
 
     def _rows(self, n: int, rng: np.random.Generator, clustered: bool = True) -> dict[str, Array]:
         from scipy.special import ndtr, ndtri
@@ -134,16 +169,23 @@ class GridPopulation:
         if clusters is not None:
             rows["cluster"] = clusters.of_rows(n)
             between, iccs = normals(clusters.count), np.array(clusters.iccs)[:, None]
+            if self.strata is not None:
+                between[self.strata.latent], design = self.strata.drawn(clusters.count, rng)
+                rows |= {name: column[rows["cluster"]] for name, column in design.items()}
             latent = np.sqrt(iccs) * between[:, rows["cluster"]] + np.sqrt(1 - iccs) * latent
         node = np.rint((np.clip(latent[0], -_REACH, _REACH) + _REACH) / _STEP).astype(np.intp)
-        for name, chance, noise in zip(self.names, self.chances, latent[1:], strict=True):
-            rows[name] = ndtr(noise) < chance[node]
+        noise = dict(zip(self.names, ndtr(latent[1:]), strict=True))
+        for name, chance in zip(self.names, self.chances, strict=True):
+            rows[name] = noise[name] < chance[node]
         if clusters is not None and clusters.attribute is not None:
             rate, correlation = clusters.attribute
             loading = correlation / np.sqrt(clusters.iccs[0])
             liability = loading * between[0] - np.sqrt(1 - loading**2) * between[1]
             rows["impermissible"] = (liability > -ndtri(rate))[rows["cluster"]]
-        return rows | {"score": self.score[node], "z": Z[node]}
+        rows |= {"score": self.score[node], "z": Z[node]}
+        for record in self.records:
+            rows |= record(Drawn(rows, node, noise, rng))
+        return rows
 
     def true_contrasts(self, loss: Loss, calibration: str) -> dict[str, Array]:
         """Under the true curves: what the score knows, whether or not a calibration finds it."""

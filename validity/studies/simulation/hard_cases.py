@@ -18,7 +18,8 @@ from validity.studies.simulation.grid_population import (
     with_rate,
     with_skill,
 )
-from validity.studies.simulation.scenario import Scenario, of_population
+from validity.studies.simulation.recorded_cases import NAMED
+from validity.studies.simulation.scenario import Scenario, of_population, of_recorded
 from validity.studies.simulation.search import by_cut
 
 
@@ -96,6 +97,11 @@ def _top_leak(name: str) -> Scenario:
     return of_population(name, GridPopulation(name, Z, (leak, _chance(0.3, 1))), 2_000, "loss")
 
 
+def _recorded(name: str) -> Scenario:
+    build, scale = NAMED[name]
+    return of_recorded(name, build(), scale=scale)
+
+
 BUILDERS: dict[str, Callable[[str], Scenario]] = {
     "skewed_score": _skewed_score,
     "skewed_valid": _skewed_valid,
@@ -106,4 +112,5 @@ BUILDERS: dict[str, Callable[[str], Scenario]] = {
     "sampled_by_score": _sampled_by_score,
     "rare_higher_auc": _rare_higher_auc,
     "top_leak": _top_leak,
+    **dict.fromkeys(NAMED, _recorded),
 }

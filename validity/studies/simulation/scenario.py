@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
 
-from validity.errors import InputError, finite_number, proportion, whole_number
+from validity.errors import InputError, finite_number, one_of, proportion, whole_number
 from validity.falsification.analysis import Analysis, refuse_unknown_options
 from validity.inference.method import Method
 from validity.inputs.outcomes import OutcomeSpec
-from validity.losses import Loss
+from validity.losses import LogLoss, Loss
+from validity.outcomes.ordinal import Ordinal
 from validity.sample import Outcomes, Sample, ordered_outcomes
 from validity.studies.simulation.grid_population import GridPopulation
 from validity.studies.simulation.population import Curve, Population, logistic_curve
+from validity.studies.simulation.recorded_cases import Recording, recorded_at_random
+from validity.studies.simulation.recording import Recorded
 from validity.studies.simulation.search import random_population
 
 Truth = Mapping[str, float | Sequence[float] | np.ndarray]
@@ -94,7 +98,9 @@ class Scenario:
         )
 
     @classmethod
-    def random(cls, number: int, *, gap: float = 0.0) -> "Scenario":
+    def random(
+        cls, number: int, *, gap: float = 0.0, recording: Recording | None = None
+    ) -> "Scenario":
         """A population drawn at random, in which the score's true skills are known.
 
         The number fixes the score's distribution and ties, each outcome's link, shape and base
@@ -107,12 +113,21 @@ class Scenario:
             number: Which population, from 0.
             gap: By how much the lowest skill on a proxy exceeds that on the impermissible outcome.
                 At 0 a clean pass is an error.
+            recording: How the data hide those skills, which the scenario's analysis undoes:
+                `"censored"`, `"mislabelled"`, `"unseen"`, `"survey"`, `"age"` for a covariate,
+                `"ordinal"`, or `"combined"` for a censored outcome in a survey given age. By name
+                it is `"random-17, censored"`.
         """
         if not 0 <= finite_number("gap", gap) <= 0.3:
             raise InputError(f"gap must be from 0 to 0.3, not {gap!r}.")
         population, n = random_population(whole_number("number", number, 0, 10**9), gap)
-        name = f"random-{number}, gap {gap:g}" if gap else f"random-{number}"
-        return of_population(name, population, n)
+        name = ", ".join(
+            filter(None, [f"random-{number}", recording, f"gap {gap:g}" if gap else ""])
+        )
+        if recording is None:
+            return of_population(name, population, n)
+        one_of("recording", recording, get_args(Recording))
+        return of_recorded(name, recorded_at_random(population, n, number, recording), n)
 
     def _options_for(self, method: Method) -> dict[str, Any]:
         """The options, without a scale that the method cannot take."""
@@ -146,3 +161,24 @@ def of_population(name: str, population: GridPopulation, n: int, scale: str = "s
         truth=population.true_contrasts,
         n=n,
     )
+
+
+def of_recorded(name: str, recorded: Recorded, n: int = 2_000, scale: str = "skill") -> Scenario:
+    population = recorded.population
+    first, *proxies = (recorded.outcomes.get(name, name) for name in population.names)
+    options = population.options | recorded.options | {"scale": scale}
+    reshaped = "given" in options or any(isinstance(x, Ordinal) for x in (first, *proxies))
+    return Scenario(
+        name,
+        population,
+        permissible=proxies,
+        impermissible=first,
+        options={option: value for option, value in options.items() if value is not None},
+        truth=partial(_log_skills, population) if reshaped else population.true_contrasts,
+        n=n,
+    )
+
+
+def _log_skills(population: GridPopulation, loss: Loss, calibration: str) -> Truth:
+    truth = population.true_contrasts(loss, calibration)
+    return {"skill": truth["skill"]} if loss == LogLoss() else {}

@@ -56,8 +56,8 @@ class Truths:
 
 def _estimate(sample: Sample, analysis: Analysis) -> Contrasts:
     """A few proxies at a time on the same folds, since every loss of so many rows is large."""
+    loss, sample = analysis.loss_for(sample), sample.completed(analysis.seed)
     impermissible, *proxies = sample.outcomes
-    loss = analysis.loss_for(sample)
     folds = make_folds(CrossFit(folds=2), sample, analysis.seed)
 
     def contrasts(first: int) -> Contrasts:

@@ -1,0 +1,199 @@
+"""Run each kind of data with everything, and write docs/compatibility.md. It prints each refusal.
+
+python -m tests.recorded.compatibility
+"""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+import validity as v
+from tests.recorded.support import DEATH, SURVEY, study
+from tests.simulations.tables import markdown
+from validity.studies.simulation import truth
+
+PAGE = Path(__file__).parents[2] / "docs/compatibility.md"
+DATA = study(500).assign(
+    risk=lambda d: 1 / (1 + np.exp(-d["score"])),
+    also=lambda d: d["good"].where(d["other"] == 1, d["bad"]),
+    **{f"rep{r}": lambda d, r=r: d["weight"] * (d["site"] % 12 != r) * 12 / 11 for r in range(12)},
+)
+# Each feature is an outcome, a chance of being seen, or some options.
+FEATURES = {
+    "weights": {"weights": "weight"},
+    "cluster": {"cluster": "stratum"},
+    "Survey": {"design": SURVEY},
+    "replicates": {"design": v.Survey(weights="weight", replicate_weights="rep*", scale=11 / 12)},
+    "given": {"given": "age"},
+    "Continuous": {"outcome": v.Continuous("amount")},
+    "Categorical": {"outcome": v.Categorical("region")},
+    "Ordinal": {"outcome": v.Ordinal("grade")},
+    "Survival": {"outcome": DEATH},
+    "Mislabelled": {"outcome": v.Mislabelled("good", sensitivity=0.9, specificity=0.95)},
+    "observed": {"chance": "chance"},
+    "Estimated": {"chance": v.Estimated("age")},
+}
+_COLUMNS = {"Continuous": "amount", "Categorical": "region", "Ordinal": "grade", "Survival": "died"}
+CHOICES = {
+    **{f'scale="{x}"': {"scale": x} for x in ("loss", "skill", "concordance")},
+    'loss="log"': {"loss": "log"},
+    'loss="brier"': {"loss": "brier"},
+    "a loss of your own": {"loss": lambda y, p: np.abs(y - p) ** 1.5},
+    **{f'calibration="{x}"': {"calibration": x} for x in ("spline", "isotonic", "none")},
+    "split=Holdout()": {"split": v.Holdout()},
+    **{f'variance="{x}"': {"variance": x} for x in ("sandwich", "jackknife")},
+    'method="published", "wilcoxon", "rank"': {"method": "published", "scale": "loss"},
+    'method="bootstrap"': {"method": v.Bootstrap(39)},
+    'method="bayes-bootstrap"': {"method": v.BayesBootstrap(100)},
+    'method="bayes", "bayes-exact"': {"method": v.Bayes(sampler="exact", sensitivity=())},
+}
+
+
+def question(*features):
+    """The data and the arguments. Of two outcomes the second is impermissible."""
+    outcomes = [f["outcome"] for f in features if "outcome" in f]
+    asked = {"score": "risk", "permissible": [*outcomes, "good"][0], "scale": "skill"}
+    asked["impermissible"] = [*outcomes[1:], "bad"][0]
+    data, roles = DATA.copy(), iter(["permissible", "impermissible"])
+    if any(isinstance(x, v.Continuous) for x in outcomes):
+        asked["loss"] = "brier"
+    for chance in (f["chance"] for f in features if "chance" in f):
+        outcome = asked[next(roles)]
+        column = _COLUMNS.get(type(outcome).__name__, getattr(outcome, "outcome", outcome))
+        data[column] = data[column].where(data["seen"].notna())
+        asked["observed"] = asked.get("observed", {}) | {column: chance}
+    for feature in features:
+        asked |= {key: x for key, x in feature.items() if key not in ("outcome", "chance")}
+    return data, asked
+
+
+def without(asked, *keys):
+    return {key: x for key, x in asked.items() if key not in keys}
+
+
+def two_proxies(asked):
+    return without(asked, "permissible") | {"permissible": [asked["permissible"], "also"]}
+
+
+def for_audit(asked):
+    return without(asked, "permissible", "impermissible", "scale", "loss")
+
+
+def _selection_sensitivity(data, asked):
+    if isinstance(asked.get("observed", {}).get("good"), v.Estimated):
+        return v.selection_sensitivity(data, **asked, outcome="good", ratios=[1])
+    data = data.assign(bad=data["bad"].where(data["seen"].notna()))
+    return v.selection_sensitivity(data, **asked, outcome="bad", ratios=[1])
+
+
+def _simulate(data, asked):
+    roles = {key: asked[key] for key in ("score", "permissible", "impermissible")}
+    options = without(asked, *roles)
+    scenario = v.Scenario("own", lambda n, rng: data, **roles, options=options, truth={"skill": 0})
+    result = v.simulate(scenario, replicates=1)
+    assert result.failures.empty
+    return result
+
+
+def _power(data, asked):
+    with patch.object(truth, "LARGE_DRAW", 3_000):
+        return v.power(data, **asked, n=400, replicates=1)
+
+
+def _latent_construct(data, asked):
+    """Each feature is refused before any sampling, so this needs no PyMC."""
+    v.latent_construct(data, **two_proxies(without(asked, "loss")))
+    raise AssertionError("It ran, so give this row the mark that it needs.")
+
+
+STUDIES = {
+    "falsify_family": lambda d, a: v.falsify_family(
+        d, **a | {"impermissible": ["bad", "other"]}, correction="romano-wolf"
+    ),
+    "falsify_by": lambda d, a: v.falsify_by(d, **a, by="first_half"),
+    "compare_methods": lambda d, a: v.compare_methods(d, **a, methods=["t", "wilcoxon"]),
+    "compare_scores": lambda d, a: v.compare_scores(
+        d, **without(a, "score"), scores=["noisier", "risk"]
+    ),
+    "negative_control": lambda d, a: v.negative_control(
+        d, **without(two_proxies(a), "impermissible")
+    ),
+    "multiverse": lambda d, a: v.multiverse(d, **a, vary={"seed": [0, 1]}),
+    "tipping_point": lambda d, a: v.tipping_point(d, **a),
+    "selection_sensitivity": _selection_sensitivity,
+    "label_sensitivity": lambda d, a: v.label_sensitivity(
+        d, **a, outcome="bad", sensitivity=0.9, specificity=0.9
+    ),
+    "pool": lambda d, a: v.pool([v.falsify(d, **a, seed=seed) for seed in (0, 1)]),
+    "simulate": _simulate,
+    "power, from pilot data": _power,
+    "latent_construct": _latent_construct,
+    "disparate_impact": lambda d, a: v.disparate_impact(
+        d, **for_audit(a), outcome=a["permissible"], group="bad", threshold=0.5, by="first_half"
+    ),
+    "baseline_metrics": lambda d, a: v.baseline_metrics(
+        d, **for_audit(a), outcomes=[a["permissible"], "bad"]
+    ),
+}
+
+
+REFUSALS = set()
+
+
+def cell(run, data, asked):
+    """A result must print, and hold a finite estimate. Any error but a refusal is a fault."""
+    if "given" in asked and run in (STUDIES["disparate_impact"], STUDIES["baseline_metrics"]):
+        return "no"  # They have no such parameter.
+    try:
+        result = run(data, asked)
+    except v.InputError as refusal:
+        REFUSALS.add(str(refusal))
+        return "no"
+    assert str(result)
+    assert not any(result.table.get("reason", ())), result.table["reason"].max()
+    assert np.isfinite(result.table.get("estimate", 0)).all()
+    return "✓"
+
+
+def falsify(data, asked):
+    return v.falsify(data, **asked)
+
+
+def table():
+    rows, names = {}, list(FEATURES)
+    for k, (name, own) in enumerate(FEATURES.items()):
+        rows[name] = {
+            other: cell(falsify, *question(FEATURES[other], own))
+            if not ("design" in own and "design" in FEATURES[other])
+            else "no"
+            for other in names[:k]
+        }
+    for label, choice in CHOICES.items():
+        rows[label] = {x: cell(falsify, *question(FEATURES[x], choice)) for x in names}
+    for label, run in STUDIES.items():
+        rows[label] = {x: cell(run, *question(FEATURES[x])) for x in names}
+    found = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=names)
+    found.loc[names] = found.loc[names].combine_first(found.loc[names].T)
+    return found.rename(index="`{}`".format).rename_axis("with").reset_index()
+
+
+def page():
+    return f"""# What works with what
+
+This page is written by `python -m tests.recorded.compatibility`, which runs every cell. A "no" is
+refused with a message that names the cause. `replicates` is a `Survey` with replicate weights, and
+`observed` has known probabilities. Whatever works also works on the command line and in plans, and
+its result saves, plots and reports.
+
+{markdown(table())}
+
+`selection_sensitivity` and `label_sensitivity` take each kind of outcome beside the one that they
+vary. `pool` takes the method `"t"`.
+"""
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
+    print(*sorted(REFUSALS), sep="\n")

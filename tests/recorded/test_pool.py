@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import pytest
+from scipy import stats
+
+import validity as v
+from tests.recorded.r import FROM_R
+from tests.recorded.r.tables import imputed_results
+from tests.support import QUESTION, TWO_PROXIES, codes, rows
+
+
+def results(count=5, **options):
+    return [v.falsify(rows(1_000, seed), **TWO_PROXIES | options) for seed in range(count)]
+
+
+def test_the_rules_are_those_of_mice(support):
+    pooled = v.pool(imputed_results(support))
+    row = pooled.contrasts.iloc[0]
+    found = [row["estimate"], row["std_error"] ** 2, row["df"], row["missing_information"]]
+    assert found == pytest.approx(FROM_R["pooled"], 1e-7)
+    estimate, variance, df, _ = FROM_R["pooled"]
+    assert pooled.p_value == pytest.approx(stats.t.sf(estimate / variance**0.5, df))
+    assert codes(pooled)["few_imputations"] is False
+
+
+def test_the_worst_proxy_and_the_margin_decide():
+    pooled = v.pool(results(margin=0.02))
+    worst = pooled.contrasts.loc["other"]
+    t = (worst["estimate"] - 0.02) / worst["std_error"]
+    assert (pooled.p_value, pooled.estimate) == (stats.t.sf(t, worst["df"]), worst["estimate"])
+
+
+def test_a_serious_caution_in_one_data_set_is_kept():
+    each = results(permissible="good")
+    assert v.pool(each).clean_pass
+    each[3] = replace(each[3], cautions=(v.Caution("top_leak", "It leaks."),))
+    pooled = v.pool(each)
+    assert (pooled.verdict, pooled.clean_pass) == ("DISCRIMINANT", False)
+    assert pooled.cautions[0].message == "In 1 of the 5 data sets, as in number 4: It leaks."
+
+
+def test_results_that_are_not_imputations_say_so():
+    assert codes(v.pool(results(1) * 5))["identical_results"] is False
+    assert codes(v.pool([v.falsify(rows(n), **QUESTION) for n in (400, 500)]))["unequal_rows"]
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        (lambda: results(1) + results(1, score="noisier"), "different questions: `score`"),
+        (lambda: results(1) + results(1, scale="skill"), "different questions: `scale`"),
+        (lambda: results(1) + results(1, permissible="good"), "different questions: `permissible`"),
+        (lambda: results(1), "two or more"),
+        (lambda: results(1)[0], "two or more"),
+        (lambda: [rows(), rows()], "not a DataFrame"),
+        (lambda: results(2, method="rank"), "'rank'"),
+    ],
+)
+def test_what_cannot_be_pooled_is_refused(given, said):
+    with pytest.raises(v.InputError, match=said):
+        v.pool(given())

@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import validity as v
+from tests.recorded.r import FROM_R
+from tests.recorded.r.tables import deaths, rearrests
+from tests.recorded.support import DEATH, study
+from tests.support import QUESTION, codes
+from validity.fits.cox import fit_cox
+
+DATA = study()
+ASKED = {"score": "score", "impermissible": "bad"}
+
+
+def test_the_cox_model_is_that_of_coxph(compas):
+    data = rearrests(compas)
+    terms, days = data[["risk", "black", "male"]].to_numpy(), data["days"].to_numpy()
+    censored = (data["event"].to_numpy() == 0) & (days < 730)
+    model = fit_cox(terms, np.minimum(days, 730), censored, data["weight"].to_numpy(float))
+    assert model.coefficients == pytest.approx(FROM_R["cox"], 1e-6)
+    assert model.survival_before(730)[:3] == pytest.approx(FROM_R["cox_survival"], 1e-6)
+
+
+# riskRegression does not rescale its weights, and treats tied days in another way.
+def test_the_brier_score_and_auc_are_those_of_risk_regression(compas, support):
+    cases = {
+        "rearrest": (rearrests(compas), v.Survival("days", "event", horizon=730)),
+        "death_after": (deaths(support), v.Survival("days", "cause", horizon=730, cause=2)),
+    }
+    for key, (data, outcome) in cases.items():
+        found = v.baseline_metrics(data, score="risk", outcomes=outcome).table.iloc[0]
+        assert [found["mse"], found["auc"]] == pytest.approx(FROM_R[key], abs=1e-4)
+
+
+def test_censoring_is_modelled_on_the_impermissible_outcome_and_the_covariates(compas):
+    outcome = v.Survival("days", "event", horizon=730, censoring="male")
+    options = {"calibration": "none", "loss": "brier", "scale": "concordance"}
+    question = {"score": "risk", "permissible": outcome, "impermissible": "black"}
+    found = v.falsify(rearrests(compas), **question, **options).outcomes.iloc[1]
+    assert [found["loss"]] == pytest.approx(FROM_R["rescaled"], 1e-7)
+    assert found["concordance"] == pytest.approx(FROM_R["rearrest_by_race"][1], abs=5e-5)
+
+
+def test_without_censoring_it_is_the_binary_outcome():
+    data = DATA.assign(died=1)
+    timed, plain = (v.falsify(data, **ASKED, permissible=x) for x in (DEATH, "days <= 1"))
+    assert timed.p_value == pytest.approx(plain.p_value, rel=1e-9, abs=0)
+
+
+def test_yearly_visits_give_the_true_rate():
+    rng = np.random.default_rng(0)
+    time, lost = rng.geometric(0.2, 40_000), rng.geometric(0.3, 40_000)
+    data = {"s": rng.random(40_000), "years": np.minimum(time, lost), "event": time <= lost}
+    found = v.baseline_metrics(data, score="s", outcomes=v.Survival("years", "event", horizon=3))
+    assert found.table["base_rate"][0] == pytest.approx(1 - 0.8**3, abs=0.009)  # Three errors.
+
+
+def test_an_audit_weights_the_rows_whose_outcome_is_known():
+    rng = np.random.default_rng(0)
+    group, score = rng.random(40_000) < 0.5, rng.standard_normal(40_000)
+    time, lost = rng.exponential(np.exp(-score)), rng.exponential(np.where(group, 1, 4))
+    data = pd.DataFrame(
+        {"s": score, "g": group, "days": np.minimum(time, lost), "died": time < lost}
+    )
+    asked = {"score": "s", "group": "g", "threshold": 0}
+    truth = v.disparate_impact(data.assign(y=time <= 1), **asked, outcome="y").table
+    found = v.disparate_impact(data, **asked, outcome=DEATH).table
+    assert (
+        abs(found["estimate"] - truth["estimate"]) <= (found["upper"] - found["lower"]) / 2
+    ).all()
+    assert found.query("rate == 'high_risk'").equals(truth.query("rate == 'high_risk'"))
+
+
+def test_causes_may_be_words_and_events_may_be_rules():
+    how = np.where(DATA["died"] == 1, np.where(DATA["other"] == 1, "cancer", "heart"), "Censored")
+    data = DATA.assign(how=how, code=DATA["died"] * (1 + DATA["other"]))
+
+    def tested(outcome):
+        return v.falsify(data, **ASKED, permissible=outcome)
+
+    by_word = tested("survival(days, how, horizon=1, cause=cancer)")
+    assert by_word.p_value == tested(v.Survival("days", "code", horizon=1, cause=2)).p_value
+    assert codes(by_word)["competing"] is False
+    assert (
+        tested("survival(days, how in cancer, heart, horizon=1)").p_value == tested(DEATH).p_value
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome", "said"),
+    [
+        ({"days": DATA["days"] - 0.1}, DEATH, "negative in .* first in data row"),
+        ({}, "survival(days, died, horizon=365)", "past the follow-up.*same units"),
+        ({"died": DATA["died"] + 1}, DEATH, 'none is 0 or "censored"'),
+        ({}, "survival(died, days, horizon=1)", "the time first"),
+        ({}, "survival(days, died)", "horizon=365"),
+        ({}, "survival(days, died, horizon=1, cause=2)", "no cause"),
+        ({}, "survival(days, died, horizon=1, censoring=[days])", "its own record"),
+        ({"days": DATA["days"] / np.where(DATA["bad"], 500, 1)}, DEATH, "near 0.*earlier horizon"),
+        ({"days": pd.to_timedelta(DATA["days"], "D")}, DEATH, "must be numbers"),
+    ],
+)
+def test_bad_times_name_their_cause(changes, outcome, said):
+    with pytest.raises(v.InputError, match=said):
+        v.falsify(DATA.assign(**changes), **QUESTION | {"permissible": outcome})

@@ -1,0 +1,183 @@
+"""An outcome with ordered classes, calibrated by a cumulative logit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.arrays import Array, Rows
+from validity.design import Design
+from validity.errors import InputError, listing
+from validity.fits import cumulative_logit as cumulative
+from validity.inputs import calls
+from validity.inputs.columns import MISSING, Labels, labels, levels, numbers
+from validity.inputs.non_response import non_response
+from validity.inputs.numerals import numeral
+from validity.inputs.outcomes import Kind
+from validity.inputs.spelling import NO_VALUE
+from validity.inputs.table import Table, distinct_list
+from validity.losses import AnyLoss, BrierLoss, OwnLoss
+from validity.outcomes.categorical import FEWEST_IN_CLASS, CategoricalOutcome
+from validity.outcomes.discrete import DiscreteOutcome
+from validity.outcomes.outcome import Outcome
+from validity.results.caution import Caution
+
+
+@dataclass(frozen=True)
+class Ordinal(Kind):
+    """An outcome with ordered classes, calibrated by a cumulative logit (proportional odds).
+
+    Its Brier loss is the ranked probability score.
+
+    Attributes:
+        column: The name of the column.
+        order: The classes, lowest first. Numbers and an ordered categorical need none.
+    """
+
+    _words = ("ordinal",)
+    column: str
+    order: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.order is not None:
+            object.__setattr__(self, "order", tuple(distinct_list(self.order, "order")))
+
+    def __str__(self) -> str:
+        return calls.spelling("ordinal", str(self.column), {"order": self.order})
+
+    @classmethod
+    def _spelt(cls, word: str, inside: str) -> Self:
+        column, named = calls.arguments(inside, ["order"])
+        return cls(column, calls.items(named["order"]) if named else None)
+
+    def _read(self, table: Table) -> "OrdinalOutcome":
+        classes = labels(column := table[self.column])
+        remedy = "Merge classes, or use Continuous."
+        limits.at_most(limits.CLASSES, len(classes.values), f"classes in {classes.name!r}", remedy)
+        place = self._places(column, classes)
+        ranks, first = np.unique(place[:-1][~np.isnan(place[:-1])], return_index=True)
+        names = [x for x, at in zip(classes.values, place, strict=False) if not np.isnan(at)]
+        codes = np.where(np.isnan(place), MISSING, np.searchsorted(ranks, place)).astype(np.int8)
+        return OrdinalOutcome(
+            str(self),
+            codes[classes.codes],
+            classes.name,
+            cautions=non_response(column),
+            classes=tuple(names[i] for i in first),
+        )
+
+    def _places(self, column: pd.Series, classes: Labels) -> Array:
+        """A number for each label, in their order, and last NaN for a missing one."""
+        place = np.full(len(classes.values) + 1, np.nan)
+        if self.order is None:
+            if not levels(column) and _has_words(classes):
+                raise InputError(
+                    f"The classes of {classes.name!r} have no known order: {classes.listed()}. "
+                    f"List them lowest first, as in Ordinal({classes.name!r}, order=[...]), or "
+                    f"ordinal({classes.name}, order=[LOW, MIDDLE, HIGH]) on the command line."
+                )
+            place[classes.codes] = numbers(column)
+            return place
+        for rank, label in enumerate(self.order):
+            if classes.takes(label):
+                place[classes.find_all(label)] = rank
+        left = (x for x, at in zip(classes.values, place, strict=False) if np.isnan(at))
+        if stray := [x for x in left if x not in NO_VALUE]:
+            raise InputError(
+                f"The column {classes.name!r} also takes {listing(stray)}, which its `order` "
+                "lacks. Add that, or leave those cells empty."
+            )
+        return place
+
+
+def _has_words(classes: Labels) -> bool:
+    words = (x for x in classes.values if isinstance(x, str) and x not in NO_VALUE)
+    return any(numeral(x) is None for x in words) and not classes.aliases
+
+
+@dataclass(frozen=True, eq=False)
+class RankedOutcome(CategoricalOutcome):
+    """Ordered classes under the multinomial logit, which lets each follow the score its own way."""
+
+    kind: ClassVar[str] = "ordinal"
+    scales: ClassVar[tuple[str, ...]] = Outcome.scales
+
+    def prepared(self) -> Self:
+        """A class of under five rows joins the next one up, or at the top the one below."""
+        DiscreteOutcome.prepared(self)
+        runs: list[list[int]] = []
+        for c in np.flatnonzero(self.counts).tolist():
+            if not runs or self.counts[runs[-1]].sum() >= FEWEST_IN_CLASS:
+                runs.append([])
+            runs[-1].append(c)
+        if len(runs) > 1 and self.counts[runs[-1]].sum() < FEWEST_IN_CLASS:
+            runs[-2:] = [runs[-2] + runs[-1]]
+        if len(runs) == 1:
+            raise self.too_uniform("all but a few rows")
+        recode = np.full(len(self.classes) + 1, MISSING, np.int8)
+        for position, run in enumerate(runs):
+            recode[run] = position
+        names = [" to ".join(str(self.classes[c]) for c in sorted({r[0], r[-1]})) for r in runs]
+        cautions = self.cautions
+        if merged := [name for name, run in zip(names, runs, strict=True) if len(run) > 1]:
+            message = (
+                f"Classes of {self.name!r} with under {FEWEST_IN_CLASS} rows were merged with "
+                f"their neighbours, into {listing(merged)}."
+            )
+            cautions += (Caution("merged_classes", message, serious=False),)
+        return replace(self, values=recode[self.values], classes=tuple(names), cautions=cautions)
+
+    def suited_loss(self, loss: AnyLoss, scale: str) -> AnyLoss:
+        if isinstance(loss, OwnLoss):
+            raise InputError(f'The ordinal outcome {self.name!r} needs loss="log" or loss="brier".')
+        return loss
+
+    def losses(self, loss: AnyLoss, y: Array, p: Array) -> Array:
+        if isinstance(loss, BrierLoss):
+            return (np.cumsum(y - p, axis=1)[:, :-1] ** 2).mean(axis=1)
+        return loss(y, p)
+
+    @cached_property
+    def levels(self) -> Array | None:
+        return np.maximum(self.values, 0)
+
+    def against_rest(self) -> list[Outcome]:
+        """None, since an end class always has more skill than the whole."""
+        return []
+
+    def checks(
+        self, design: Design, sides: Mapping[str, Rows], by_losses: bool
+    ) -> Iterator[Caution]:
+        """A thin class borrows its neighbours' slope, so events are counted at the evenest cut."""
+        cut = np.abs(np.cumsum(self.counts)[:-1] - self.counts.sum() / 2).argmin()
+        halves = np.where(self.seen, self.values > cut, np.int8(MISSING))
+        return DiscreteOutcome.checks(
+            replace(self, values=halves, classes=(0, 1)), design, sides, True
+        )
+
+
+class OrdinalOutcome(RankedOutcome):
+    mean = staticmethod(cumulative.ordered_probabilities)
+
+    def coefficients(self, terms: Array, y: Array, weights: Array) -> tuple[Array, bool]:
+        return cumulative.CumulativeLogit(terms, y, weights).fit()
+
+    def residuals(self, y: Array, p: Array) -> Array:
+        return cumulative.cumulative_slopes(y, p)
+
+    def shifted(self, p: Array, by: Array) -> Array:
+        """To first order, so that a thin class between two cuts need not stay above 0."""
+        below, above = cumulative.either_side(p)
+        return p + np.diff(-by * below * above, axis=1, prepend=0.0, append=0.0)
+
+    def newton_step(self, terms: Array, p: Array, weights: Array, gradient: Array) -> Array:
+        model = cumulative.CumulativeLogit(terms, self.target(), weights)
+        step = np.linalg.lstsq(model.information(p), gradient @ model.expansion, rcond=1e-13)[0]
+        return model.expansion @ step
+
+    def unconstrained(self) -> Outcome:
+        return RankedOutcome(**{field.name: getattr(self, field.name) for field in fields(self)})

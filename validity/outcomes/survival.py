@@ -1,0 +1,233 @@
+"""An event by a horizon, where the follow-up of some rows ended before it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from validity.arrays import Array, Rows
+from validity.covariates import Covariate, Covariates, Known, covariate_names, read_covariates
+from validity.errors import InputError, finite_number, listing
+from validity.fits.cox import fit_cox
+from validity.inputs import calls, rules
+from validity.inputs.columns import MISSING, labels, numbers
+from validity.inputs.non_response import non_response
+from validity.inputs.outcomes import Kind, all_sources
+from validity.inputs.spelling import NO_VALUE, folded, truth
+from validity.inputs.table import Table
+from validity.outcomes.binary import BinaryOutcome
+from validity.outcomes.outcome import Outcome, share_seldom_seen
+from validity.results.caution import Caution
+from validity.results.summary import counted
+
+_CENSORED, _CAUSE, _COMPETING = 0, 1, 2
+_MOST_CAUSES = 20
+
+
+@dataclass(frozen=True)
+class Survival(Kind):
+    """Whether an event happens by a horizon, from times of which some are censored.
+
+    A row whose outcome is known is weighted by its inverse chance of being uncensored. That comes
+    from a Cox model of censoring on the score, any `given`, any `censoring`, and the impermissible
+    outcome if every row has it.
+
+    Attributes:
+        time: The column with each row's time to its event, or to the end of its follow-up.
+        event: How the follow-up ended: a binary column, a rule, or a column of causes in which 0
+            or "censored" is no event.
+        horizon: The time by which the event counts, in the units of `time`.
+        cause: The event of interest. Any other cause competes: after it, the event cannot happen.
+        censoring: Further covariates on which censoring depends.
+    """
+
+    _words = ("survival",)
+    time: str
+    event: str
+    horizon: float = field(kw_only=True)
+    cause: int | str = field(default=1, kw_only=True)
+    censoring: Covariates = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.time, str | int) or not isinstance(self.event, str | int):
+            raise InputError("Survival takes the names of columns. Put the values in the data.")
+        if (horizon := finite_number("horizon", self.horizon)) <= 0:
+            raise InputError(f"horizon must be above 0, not {horizon:g}.")
+        object.__setattr__(self, "horizon", horizon)
+        object.__setattr__(self, "censoring", self._covariates)
+
+    @property
+    def _covariates(self) -> tuple[str, ...]:
+        return covariate_names(self.censoring, "censoring")
+
+    def __str__(self) -> str:
+        cause = None if str(self.cause) == "1" else self.cause
+        named = {"horizon": self.horizon, "cause": cause, "censoring": self._covariates or None}
+        return calls.spelling("survival", f"{calls.listed([self.time])}, {self.event}", named)
+
+    @classmethod
+    def _spelt(cls, word: str, inside: str) -> Self:
+        columns, named = calls.arguments(inside, ("horizon", "cause", "censoring"))
+        time, *event = calls.items(columns) or [""]
+        if not event or "horizon" not in named:
+            raise InputError(f"Write survival(TIME, EVENT, horizon=365), not {word}({inside}).")
+        return cls(
+            time,
+            ", ".join(event),
+            horizon=calls.number("horizon", named["horizon"]),
+            cause=named.get("cause", 1),
+            censoring=calls.items(named.get("censoring", "")),
+        )
+
+    def _sources(self, names: Sequence[str]) -> tuple[str, ...]:
+        return all_sources([self.event, self.time, *self._covariates], names)
+
+    def _read(self, table: Table) -> "FollowedOutcome":
+        column, rule = table[self.time], rules.parse(str(self.event), table.names)
+        if column.dtype.kind in "mM":
+            raise InputError(
+                f"The times in {column.name!r} must be numbers, in the horizon's units. Subtract "
+                "each row's start, and take the days."
+            )
+        if (negative := (time := numbers(column)) < 0).any():
+            raise InputError(
+                f"The time {column.name!r} is negative in {counted(int(negative.sum()), 'row')}, "
+                f"first in data row {negative.argmax() + 1:,}. Count it from the start of the "
+                "follow-up, or leave those cells empty if they are codes for missing."
+            )
+        status, cautions = self._status(table, rule)
+        event, covariates = str(table[rule.column].name), read_covariates(table, self._covariates)
+        if own := [x.name for x in covariates if x.column in (column.name, event)]:
+            raise InputError(
+                f"Censoring cannot be modelled on {own[0]!r}, which is its own record."
+            )
+        known = ~np.isnan(time) & (status != MISSING)
+        values = np.where(known, (status == _CAUSE) & (time <= self.horizon), np.int8(MISSING))
+        return FollowedOutcome(
+            str(self),
+            values,
+            event,
+            cautions=(*cautions, *non_response(column)),
+            time=time,
+            censored=known & (status == _CENSORED) & (time < self.horizon),
+            horizon=self.horizon,
+            censoring=covariates,
+        )
+
+    def _status(self, table: Table, rule: rules.Rule) -> tuple[Array, tuple[Caution, ...]]:
+        causes = labels(table[rule.column])
+        if rule.operator or all(truth(x) is not None or x in NO_VALUE for x in causes.values):
+            if truth(self.cause) != 1:
+                raise InputError(
+                    f"The event {self.event!r} is true or false, so it has no cause "
+                    f"{self.cause!r}. Give the column of causes, or leave `cause` out."
+                )
+            status, _, cautions = rules.apply(rule, table)
+            return status, cautions
+        as_rule = f'the rule "{causes.name} == VALUE" as the event'
+        if len(causes.values) > _MOST_CAUSES:
+            raise InputError(
+                f"The event {causes.name!r} takes {len(causes.values):,} values. Survival takes "
+                "the time first, and then how the follow-up ended."
+            )
+        none = [
+            code
+            for code, x in enumerate(causes.values)
+            if any(
+                truth(y) == 0 or folded(str(y)) == "censored" for y in (x, causes.aliases.get(x))
+            )
+        ]
+        if not none:
+            raise InputError(
+                f'The event {causes.name!r} takes {causes.listed()}, and none is 0 or "censored". '
+                f"Recode the value that means censored as 0, or give {as_rule}."
+            )
+        if set(wanted := causes.find_all(self.cause)) & set(none):
+            raise InputError(f"The cause {self.cause!r} means censored. Name an event's cause.")
+        by_code = np.full(len(causes.values) + 1, _COMPETING, np.int8)
+        by_code[none], by_code[wanted], by_code[MISSING] = _CENSORED, _CAUSE, MISSING
+        others = [
+            x for x, status in zip(causes.values, by_code, strict=False) if status == _COMPETING
+        ]
+        message = (
+            f"In {causes.name!r}, the causes that compete with {self.cause!r} are {listing(others)}"
+            f": such a row counts as never having the event. To censor them, give {as_rule}."
+        )
+        notes = [Caution("competing", message, serious=False)] if others else []
+        return by_code[causes.codes], (*causes.cautions(wanted), *notes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FollowedOutcome(BinaryOutcome):
+    """As it was read. A row that is `censored` before the horizon has the value 0 for now."""
+
+    features: ClassVar[tuple[str, ...]] = ("censoring",)
+
+    time: Array
+    censored: Array
+    horizon: float
+    censoring: tuple[Covariate, ...]
+
+    @property
+    def rule(self) -> str | None:
+        return None
+
+    @property
+    def covariates(self) -> tuple[Covariate, ...]:
+        return (*super().covariates, *self.censoring)
+
+    def as_covariate(self) -> Covariate | None:
+        return None if self.censored.any() else super().as_covariate()
+
+    def repeats(self, other: Self) -> bool:
+        return bool(self.values.any() and np.array_equal(self.values, other.values))
+
+    def of_rows(self, rows: Array) -> Self:
+        censoring = tuple(covariate.of_rows(rows) for covariate in self.censoring)
+        followed = super().of_rows(rows)
+        return replace(
+            followed, time=self.time[rows], censored=self.censored[rows], censoring=censoring
+        )
+
+    def prepared(self) -> Self:
+        if (last := self.time[self.seen].max()) < self.horizon:
+            raise InputError(
+                f"The horizon of {self.name!r} is past the follow-up, whose longest time is "
+                f"{last:g}. Choose an earlier horizon, in the same units as the times."
+            )
+        if not (self.values == 1).any():
+            raise InputError(f"{self.name!r} has no event by its horizon. Choose a later one.")
+        return super().prepared()
+
+    def completed(self, known: Known) -> Outcome:
+        """With known rows weighted by 1 / P(uncensored before min(time, horizon))."""
+        if not self.censored.any():
+            return self
+        time = np.fmin(self.time, self.horizon)
+        weights = known.design.row_weights * self.seen_weights
+        model = fit_cox(known.terms(self.censoring)[:, 1:], time, self.censored, weights)
+        seen = self.seen & ~self.censored
+        chance = np.where(seen, model.survival_before(time), np.inf)
+        return UncensoredOutcome(
+            self.name,
+            np.where(seen, self.values, np.int8(MISSING)),
+            self.column,
+            self.seen_weights / np.maximum(chance, 1e-12),
+            (*self.cautions, *self._doubts(model.survival_before(self.horizon), known)),
+            source=self,
+            censored=self.censored,
+        )
+
+    def _doubts(self, chance: Array, known: Known) -> Iterator[Caution]:
+        what = f"The chance of staying uncensored up to the horizon of {self.name!r}"
+        remedy = "Choose an earlier horizon, or leave out the kinds of row that are soon lost."
+        return share_seldom_seen(chance, known.design, what, remedy)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UncensoredOutcome(BinaryOutcome):
+    censored: Array
+
+    def facts(self, rows: Rows, weights: Array | None) -> dict[str, float]:
+        return super().facts(rows, weights) | {"censored": float(self.censored[rows].mean())}

@@ -1,0 +1,159 @@
+"""How wrong an outcome's labels would have to be to change the verdict."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, ClassVar, Unpack
+
+import pandas as pd
+
+from validity import limits
+from validity.errors import InputError, finite_number
+from validity.falsification import prose
+from validity.falsification.analysis import Analysis, analysis_of
+from validity.falsification.judgement import Verdict, judge
+from validity.falsification.options import Options, Settings
+from validity.falsification.scorer import Scorer
+from validity.falsification.signatures import lists_options
+from validity.inference.method import versions_with
+from validity.inference.registry import refuse_unsupported
+from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.table import as_table, distinct_list
+from validity.inputs.table_like import TableLike
+from validity.outcomes.binary import BinaryOutcome
+from validity.outcomes.mislabelled import Mislabelled
+from validity.results.base import Result
+from validity.results.caution import Caution
+from validity.results.study import study
+from validity.results.summary import Section, Summary, counted, drop_empty_columns
+from validity.sample import Outcomes, Sample, ordered_outcomes, position_of
+
+_RATES = (1.0, 0.98, 0.95, 0.9, 0.85, 0.8, 0.7)
+_RESULTS = ["estimate", "lower", "upper", "p_value", "probability"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LabelSensitivity(Result):
+    """What `label_sensitivity` returns.
+
+    Its `table` has a row for each `sensitivity` and `specificity`: the smallest contrast's
+    `estimate`, `lower` and `upper`, `p_value`, `probability`, `verdict`, `clean_pass`, `cautions`,
+    and the `reason` why the data rule a point out, whose verdict is then empty.
+
+    Attributes:
+        verdict: The verdict on the labels as recorded. The result's `cautions` are that test's.
+        sensitivity: That of the point with the least total error, (1 − sensitivity) +
+            (1 − specificity), that has the other verdict. It is `None` if no point has.
+        specificity: That of the same point.
+    """
+
+    kind: ClassVar[str] = "label_sensitivity"
+    settings: Settings
+    verdict: Verdict
+    sensitivity: float | None
+    specificity: float | None
+
+    def summary(self) -> Summary:
+        outcome, ran = self.settings["outcome"], self.table[self.table["reason"] == ""]
+        passes = self.verdict == Verdict.DISCRIMINANT
+        verdict = prose.verdict_phrase(passes, not any(c.serious for c in self.cautions))
+        change = f"No error rates on the grid for {outcome!r} change that."
+        if self.sensitivity is not None:
+            change = (
+                f"The least error in {outcome!r} that {'loses the' if passes else 'gives a'} pass "
+                f"is a sensitivity of {self.sensitivity:g} and a specificity of "
+                f"{self.specificity:g}."
+            )
+        shown = drop_empty_columns(ran.drop(columns=["lower", "upper", "clean_pass"]))
+        return Summary(
+            "Sensitivity to wrong labels",
+            f"As recorded: {verdict}. {change}",
+            (prose.question(self.settings), prose.setup(self.settings)),
+            (Section("Evidence by error rates", shown, prose.SMALLEST),),
+            prose.methods_paragraph(self.settings, self.versions)
+            + f" We repeated the test at {counted(len(ran), 'pair')} of error rates for "
+            f"{outcome!r}, correcting its losses for each, with errors that do not depend on the "
+            "score.",
+            "Take the error rates from a validation study, and not from this table.",
+        )
+
+
+@study
+@lists_options
+def label_sensitivity(
+    data: TableLike,
+    *,
+    score: str,
+    permissible: Outcomes,
+    impermissible: OutcomeSpec,
+    outcome: str,
+    sensitivity: float | Sequence[float] = _RATES,
+    specificity: float | Sequence[float] = _RATES,
+    **options: Unpack[Options],
+) -> LabelSensitivity:
+    """Give the verdict over a grid of an outcome's error rates, and the least that overturns it.
+
+    Each point equals the `falsify` call with that outcome `Mislabelled`.
+
+    Args:
+        data: As in `falsify`.
+        score: As in `falsify`.
+        permissible: As in `falsify`.
+        impermissible: As in `falsify`.
+        outcome: The binary outcome, permissible or not, whose labels are in doubt.
+        sensitivity: The chances to try that a true 1 is recorded as 1.
+        specificity: The chances to try that a true 0 is recorded as 0.
+        **options: The other arguments of `falsify`. The method must work on means.
+    """
+    analysis, table = analysis_of(options), as_table(data)
+    refuse_unsupported(analysis.method, ["mislabelled"])
+    outcomes = ordered_outcomes(permissible, impermissible)
+    k = position_of(outcome, outcomes, table.names)
+    rates = [
+        [finite_number(what, rate) for rate in distinct_list(values, what)]
+        for what, values in (("sensitivity", sensitivity), ("specificity", specificity))
+    ]
+    limits.at_most(limits.RATIOS, len(rates[0]) * len(rates[1]), "pairs of rates", "Try fewer.")
+    sample = analysis.read(table, [score], outcomes)
+    if type(labels := sample.outcomes[k]) is not BinaryOutcome:
+        raise InputError(
+            f"label_sensitivity needs a binary column or a rule, as recorded, not {labels.name!r}."
+        )
+    grid = [Mislabelled(labels.name, sensitivity=a, specificity=b) for a, b in product(*rates)]
+    recorded = judge(Scorer(sample).held_out(analysis), analysis)
+    points = pd.DataFrame(_point(sample, k, errors, analysis) for errors in grid)
+    ran, verdict = points["reason"] == "", recorded.headline()["verdict"]
+    if not (ran & (points["sensitivity"] + points["specificity"] < 2)).any() and not ran.all():
+        raise InputError(f"No error rates could be tried. {points['reason'][~ran].iloc[0]}")
+    overturning = points[ran & (points["verdict"] != verdict)]
+    right = (overturning["sensitivity"] + overturning["specificity"]).round(12)
+    least = overturning.loc[right.idxmax()] if len(overturning) else {}
+    cautions = list(recorded.cautions)
+    if not ran.all():
+        message = f"{counted(int((~ran).sum()), 'point')} could not run. At the first: "
+        cautions.append(Caution("not_run", message + points["reason"][~ran].iloc[0], serious=False))
+    return LabelSensitivity(
+        table=points,
+        verdict=verdict,
+        sensitivity=float(least["sensitivity"]) if len(least) else None,
+        specificity=float(least["specificity"]) if len(least) else None,
+        cautions=tuple(cautions),
+        settings=analysis.described(score, outcomes, outcome=labels.name),
+        versions=versions_with(analysis.method),
+    )
+
+
+def _point(sample: Sample, k: int, errors: Mislabelled, analysis: Analysis) -> dict[str, Any]:
+    outcomes, labels = list(sample.outcomes), sample.outcomes[k]
+    assert isinstance(labels, BinaryOutcome)
+    outcomes[k] = errors._applied(labels)
+    rates = {"sensitivity": errors.sensitivity, "specificity": errors.specificity}
+    try:
+        held_out = Scorer(replace(sample, outcomes=tuple(outcomes))).held_out(analysis)
+        row = judge(held_out, analysis).row()
+    except InputError as error:
+        empty = {"verdict": "", "clean_pass": False, "cautions": "", "reason": str(error)}
+        return rates | dict.fromkeys(_RESULTS, math.nan) | empty
+    del row["n"]
+    return rates | row | {"reason": ""}

@@ -1,0 +1,105 @@
+"""Scenarios with the data that studies have: named ones, and random populations so recorded."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from validity.arrays import Array
+from validity.fits.logit import logistic
+from validity.seeds import stream
+from validity.studies.simulation.grid_population import (
+    Clusters,
+    GridPopulation,
+    Strata,
+    Z,
+    with_rate,
+)
+from validity.studies.simulation.recording import HORIZON, Recorded
+
+Recording = Literal["censored", "mislabelled", "unseen", "survey", "age", "ordinal", "combined"]
+Slopes = tuple[float, float]
+
+AGE_CURVES: dict[str, Callable[[Array], Array]] = {
+    "line": np.positive,
+    "falling": lambda age: np.exp(-age / 12),
+    "hump": lambda age: -((age - 45) ** 2),
+    "step": lambda age: (age < 28).astype(np.float64),
+}
+
+
+def _plain(slopes: Slopes) -> Recorded:
+    chances = tuple(with_rate(logistic, slope * Z, 0.5) for slope in slopes)
+    return Recorded(GridPopulation(f"Two balanced outcomes, with slopes {slopes}.", Z, chances))
+
+
+def censored(slope: float = -0.7, by_group: float = 0, slopes: Slopes = (0.8, 0.8)) -> Recorded:
+    chances = tuple(-np.expm1(-HORIZON * np.exp(b * Z)) for b in slopes)
+    dependence = 0.5 if by_group else 0
+    population = GridPopulation(f"Exponential times, with slopes {slopes}.", Z, chances, dependence)
+    return Recorded(population).censored("proxy_1", 0.8, slope, by_group)
+
+
+def flipped_labels(slopes: Slopes = (1.3, 1), name: str = "impermissible") -> Recorded:
+    return _plain(slopes).mislabelled(name, 0.85, 0.85)
+
+
+def seen_by_sign(interaction: float = 0, slopes: Slopes = (1, 1)) -> Recorded:
+    return _plain(slopes).partly_seen("proxy_1", (0.5, 0.5, 1, interaction))
+
+
+def stratified_survey(slopes: Slopes = (1, 1), psus: int = 30) -> Recorded:
+    return _plain(slopes).surveyed(Clusters(psus, (0.1,) * 3, 0.3), Strata(2, 2, 3))
+
+
+def only_age(slopes: Slopes = (0, 0), curve: str = "falling") -> Recorded:
+    return _plain(slopes).given_age(AGE_CURVES[curve], 2, np.array([0.3, 1]))
+
+
+def ordinal_twins(slopes: Slopes = (1, 1)) -> Recorded:
+    cuts = (-1.5, -0.5, 0.5, 2)
+    days = _plain(slopes).ordinal("impermissible", cuts, (0, 1, 3, 7, 30))
+    return days.ordinal("proxy_1", cuts, (1, 2, 3, 4, 5))
+
+
+NAMED: dict[str, tuple[Callable[[], Recorded], str]] = {
+    "censored": (censored, "loss"),
+    "flipped_labels": (flipped_labels, "loss"),
+    "seen_by_sign": (seen_by_sign, "loss"),
+    "stratified_survey": (stratified_survey, "loss"),
+    "only_age": (only_age, "skill"),
+    "ordinal_twins": (ordinal_twins, "skill"),
+}
+
+
+def recorded_at_random(population: GridPopulation, n: int, number: int, how: str) -> Recorded:
+    """The recording goes to the impermissible outcome, or to the proxy that is at the boundary."""
+    rng, recorded = stream(number, f"recording {how}"), Recorded(population)
+    of_cluster = population.clusters is not None and population.clusters.attribute is not None
+    name = "proxy_1" if of_cluster or rng.random() < 0.5 else "impermissible"
+    if how in ("age", "combined"):
+        curve = list(AGE_CURVES.values())[rng.integers(len(AGE_CURVES))]
+        effects = rng.uniform(-1, 1, len(population.chances))
+        effects[0] *= not of_cluster
+        recorded = recorded.given_age(curve, rng.uniform(0, 1.5), effects)
+    if how in ("survey", "combined"):
+        psus = int(rng.integers(2, 5))
+        count = psus * round(np.exp(rng.uniform(np.log(4), np.log(min(60, n / 10 / psus)))))
+        iccs = tuple(rng.uniform(0, 0.4, len(population.chances) + 1))
+        clusters = replace(population.clusters or Clusters(0, iccs, rng.uniform(0, 1)), count=count)
+        recorded = recorded.surveyed(
+            clusters, Strata(psus, int(rng.integers(3)), rng.uniform(1, 6))
+        )
+    if how in ("censored", "combined"):
+        by_group = rng.uniform(-1, 1) * (name != "impermissible")
+        recorded = recorded.censored(name, rng.uniform(0.2, 1), rng.uniform(-0.7, 0.7), by_group)
+    if how == "mislabelled":
+        recorded = recorded.mislabelled(name, *rng.uniform(0.8, 1, 2).round(3).tolist())
+    if how == "unseen":
+        slopes = rng.uniform(0, 1.5), rng.uniform(-1, 1), rng.uniform(-1, 1), rng.uniform(-0.4, 0.4)
+        recorded = recorded.partly_seen(name, slopes)
+    if how == "ordinal":
+        cuts = tuple(np.sort(rng.uniform(-2, 1, rng.integers(2, 6))))
+        recorded = recorded.ordinal(name, cuts, tuple(range(len(cuts) + 1)))
+    return recorded

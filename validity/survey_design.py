@@ -1,0 +1,165 @@
+"""A complex survey's variance: from its strata and PSUs, or from its replicate weights.
+
+Some of a survey's rows are a subpopulation, and keep the whole design: a PSU with none of them
+still counts, with a total of 0.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from validity.arrays import Array, Rows, take
+from validity.design import Design
+from validity.errors import InputError
+from validity.replication import Replicates, Supplied, WithinStrata
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SurveyDesign(Design):
+    @property
+    def features(self) -> frozenset[str]:
+        return super().features | {"survey"}
+
+    @property
+    def independent(self) -> bool:
+        return False
+
+    @property
+    def unit_name(self) -> str:
+        return "PSUs" if self.clustered else "rows"
+
+    def correction(self, hc1: bool = True) -> float:
+        return 1.0
+
+    def jackknife_df(self, replicates: Replicates, rows: Rows) -> float:
+        return min(self.take(rows).df, len(replicates) - 1)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Design]:
+        raise InputError(
+            "Pilot data with a Survey cannot be resampled, since a larger survey would need other "
+            "strata or replicate weights. Give `weights`, and PSUs that are numbered across the "
+            "strata as `cluster`, or write a Scenario."
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stratified(SurveyDesign):
+    """PSUs drawn with replacement within strata. Without clusters, each row is a PSU.
+
+    `strata` has the stratum of every PSU in the survey, and `psus` each unit's place in it.
+    """
+
+    psus: Array
+    strata: Array
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self.strata)
+
+    @cached_property
+    def _stratum(self) -> Array:
+        return self.strata[self.psus]
+
+    @cached_property
+    def _strata_held(self) -> int:
+        return int(np.count_nonzero(np.bincount(self._stratum)))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return super().counts | {"strata": self._strata_held}
+
+    @property
+    def df(self) -> int:
+        """The PSUs less the strata, of those that hold some of these rows."""
+        return max(1, self.units - self._strata_held)
+
+    @property
+    def cr2_df(self) -> float:
+        """Satterthwaite's for the strata's variances, if that is less than either other count."""
+        q = self.totals(self.row_weights[:, None])[:, 0]
+        sums, squares = (np.bincount(self._stratum, x, len(self._sizes)) for x in (q, q**2))
+        n = self._sizes
+        spread = ((n * (n - 2) * squares + sums**2) / (n - 1) ** 2).sum()
+        return float(np.clip(q.sum() ** 2 / spread, 1, super().cr2_df))
+
+    def take(self, rows: Rows) -> Design:
+        if isinstance(rows, slice):
+            return self
+        clusters, kept = (
+            (None, rows) if self.clusters is None else pd.factorize(self.clusters[rows])
+        )
+        weights = take(self.weights, rows)
+        return replace(self, n=len(rows), weights=weights, clusters=clusters, psus=self.psus[kept])
+
+    def centred(self, totals: Array) -> Array:
+        """√(nₕ / (nₕ − 1)) times each PSU's total less its stratum's mean."""
+        every = np.zeros((len(self.strata), *totals.shape[1:]))
+        every[self.psus] = totals
+        sizes = self._sizes[self.strata]
+        for column in np.atleast_2d(every.T):
+            column -= np.bincount(self.strata, column)[self.strata] / sizes
+            column *= np.sqrt(sizes / (sizes - 1))
+        return every
+
+    def roots(
+        self, totals: "csc_array", shares: "csc_array | None" = None
+    ) -> list[tuple[float, "csc_array"]]:
+        from scipy.sparse import csr_array, diags_array
+
+        n = self._sizes[self._stratum]
+        by_stratum = csr_array(((n - 1) ** -0.5, (self._stratum, np.arange(self.units))))
+        return [(1, diags_array(np.sqrt(n / (n - 1))) @ totals), (-1, by_stratum @ totals)]
+
+    def replicates(self, most: int, rng: np.random.Generator) -> Replicates:
+        held, strata = np.unique(self._stratum, return_inverse=True)
+        # The PSUs that have rows come first, and those of other strata add nothing.
+        absent = np.repeat(np.arange(len(held)), self._sizes[held] - np.bincount(strata))
+        psu = self.per_row(np.arange(self.units))
+        return WithinStrata.of(psu, np.append(strata, absent), most, rng)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Replicated(SurveyDesign):
+    """`rank` is that of the whole survey's replicate weights."""
+
+    supplied: Supplied
+    rank: int
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"replicates": len(self.supplied)}
+
+    @property
+    def df(self) -> int:
+        return max(1, min(self.rank, self.n) - 1)
+
+    def take(self, rows: Rows) -> Design:
+        if isinstance(rows, slice):
+            return self
+        supplied = replace(self.supplied, loss=self.supplied.loss[rows])
+        return replace(self, n=len(rows), weights=take(self.weights, rows), supplied=supplied)
+
+    def centred(self, totals: Array) -> Array:
+        return self._deviations(totals, self.row_weights / self.total_weight)
+
+    def _deviations(self, totals: "Array | csc_array", shares: "Array | csc_array | None") -> Array:
+        """A ratio's deviation is exact, once divided by what is left of its denominator."""
+        loss = self.supplied.loss
+        left = np.ones(1) if shares is None else 1 - shares.T @ loss
+        return (totals.T @ loss * np.sqrt(self.supplied.scales) / np.where(left > 1e-9, left, 1)).T
+
+    def roots(
+        self, totals: "csc_array", shares: "csc_array | None" = None
+    ) -> list[tuple[float, "csc_array"]]:
+        from scipy.sparse import csc_array
+
+        return [(1, csc_array(self._deviations(totals, shares)))]
+
+    def replicates(self, most: int, rng: np.random.Generator) -> Replicates:
+        return self.supplied
