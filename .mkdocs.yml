@@ -23,6 +23,7 @@ nav:
       - The Bayesian methods: bayes.md
       - The construct behind the proxies: latent.md
       - Other outcomes: outcomes.md
+      - The data that studies have: study-data.md
       - Many tests and sensitivity: studies.md
       - Disparate impact and metrics: audit.md
       - Simulation and power: scenarios.md
@@ -34,11 +35,16 @@ nav:
       - COMPAS: case-studies/compas.md
       - COMPAS, disparate impact: case-studies/compas-impact.md
       - RAND: case-studies/rand.md
+      - SUPPORT: case-studies/support.md
+      - NHANES: case-studies/nhanes.md
+      - COMPAS, over time and given age: case-studies/compas-follow-up.md
       - Cost against need: case-studies/cost-and-need.md
   - Reference:
       - Error rates: error-rates.md
       - Each method's pass rates: method-rates.md
       - The cost of pooling: bayes-rates.md
+      - The latent model's error rates: latent-rates.md
+      - What works with what: compatibility.md
       - Files and reports: formats.md
       - Limits: limits.md
       - Benchmarks: benchmarks.md

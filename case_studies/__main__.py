@@ -1,4 +1,13 @@
-from case_studies import compas, compas_impact, cost_and_need, lsac, rand
+from case_studies import (
+    compas,
+    compas_follow_up,
+    compas_impact,
+    cost_and_need,
+    lsac,
+    nhanes,
+    rand,
+    support,
+)
 
-for study in (lsac, compas, compas_impact, rand, cost_and_need):
+for study in (lsac, compas, compas_impact, compas_follow_up, rand, support, nhanes, cost_and_need):
     print(study.write())

@@ -49,6 +49,11 @@ class Page:
         ]
         self.table(pd.DataFrame(rows))
 
+    def skills(self, results: Mapping[str, v.FalsificationResult]) -> None:
+        """For tests with one proxy."""
+        rows = [(label, *result.outcomes["skill"]) for label, result in results.items()]
+        self.table(pd.DataFrame(rows, columns=["test", "impermissible skill", "proxy's skill"]))
+
     def methods(self, comparisons: Mapping[str, v.MethodComparison]) -> None:
         for label, comparison in comparisons.items():
             shown = ["method", "scale", "estimate", "p_value", "probability", "verdict", "cautions"]

@@ -5,21 +5,22 @@ from pathlib import Path
 import validity as v
 from case_studies.common import compared
 from case_studies.page import FOLDER, Page
+from validity.cli.demo import with_visits
 
 QUESTION: dict = {"permissible": ["poor_health", "physlm > 0.5"], "impermissible": "free_care"}
-SCORES = {"predicted_visits": "A model of doctor visits", "disea": "An index of chronic disease"}
+SCORES = {"visits": "A model of doctor visits", "disea": "An index of chronic disease"}
 
 
 def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     page = Page(folder / "rand.md", "RAND: need or access?", "python -m case_studies.rand")
-    data = v.datasets.rand()
+    data = with_visits(v.datasets.rand())
     page.text(f"""
         The RAND Health Insurance Experiment gave some families free care. A score of medical need
         should predict poor health and physical limitation, and not who got free care. Neither paper
         uses these data, so there is no published figure to compare with.
 
         The {len(data):,} rows are person-years with no id to cluster by, so every interval here is
-        too narrow. The model of visits is a Poisson regression fitted on these same rows.
+        too narrow. The model of visits is a Poisson regression, cross-fitted in five folds.
     """)
     for score, title in SCORES.items():
         result = v.falsify(data, score=score, **QUESTION)

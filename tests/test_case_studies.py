@@ -4,13 +4,14 @@ import pytest
 
 import validity as v
 from case_studies import compas as compas_study
-from case_studies import compas_impact, cost_and_need, rand
+from case_studies import compas_follow_up, compas_impact, cost_and_need, rand
 from case_studies import lsac as lsac_study
+from case_studies import nhanes as nhanes_study
+from case_studies import support as support_study
 from case_studies.page import FOLDER
 
-pytestmark = pytest.mark.bayes
 
-
+@pytest.mark.bayes
 @pytest.mark.parametrize(
     ("study", "needs", "options"),
     [
@@ -32,3 +33,14 @@ def test_a_script_writes_the_page_in_the_manual(study, needs, options, tmp_path,
         return [line for line in page.splitlines() if line.startswith("| t |")]
 
     assert t_rows(written) == t_rows(committed) != []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("study", "needs"),
+    [(support_study, "support"), (nhanes_study, "nhanes"), (compas_follow_up, "compas")],
+)
+def test_a_script_with_no_sampling_writes_its_whole_page(study, needs, tmp_path, request):
+    request.getfixturevalue(needs)
+    path = study.write(tmp_path)
+    assert path.read_text(encoding="utf-8") == (FOLDER / path.name).read_text(encoding="utf-8")

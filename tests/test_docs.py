@@ -18,7 +18,9 @@ PAGES = {
     p.name: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
 MARKS = dict.fromkeys(["bayes.md", "index.md", "latent.md", "own-model.md"], pytest.mark.bayes)
-MARKS |= dict.fromkeys(["extensions.md", "plans.md", "scenarios.md"], pytest.mark.slow)
+MARKS |= dict.fromkeys(
+    ["extensions.md", "outcomes.md", "plans.md", "scenarios.md", "study-data.md"], pytest.mark.slow
+)
 # Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.
 LIMITS = {
     "folds from a scikit-learn splitter": "SPLITTER_FOLDS",
@@ -26,7 +28,11 @@ LIMITS = {
     "columns in a file": "COLUMNS",
     "bytes in a text file or workbook, unpacked": "FILE_BYTES",
     "permissible proxies": "PROXIES",
-    "classes of an outcome": "CLASSES",
+    "classes of an outcome or a covariate": "CLASSES",
+    "covariates in a model": "COVARIATES",
+    "terms in a model of covariates": "TERMS",
+    "points in `label_sensitivity`": "RATIOS",
+    "replicate weights": "REPLICATE_WEIGHTS",
     "proxies of a latent construct": "LATENT_PROXIES",
     "folds": "FOLDS",
     "repeats": "REPEATS",

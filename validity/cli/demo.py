@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
+
 import validity as v
 from validity.cli.options import Json, Output, Report
 from validity.cli.runner import as_json, check, command
@@ -18,11 +20,11 @@ _STEPS: dict[str, tuple[str, Callable[..., Result], str]] = {
     "visits": (
         "In the RAND Health Insurance Experiment, some families were given free care. A score of "
         "medical need should predict poor health and physical limitation, and should not predict "
-        "who got free care. The first score is a model of doctor visits, which people make more "
-        "often when they are free. (The rows are person-years with no id to cluster by, so all "
-        "these intervals are too narrow.)",
+        "who got free care. The first score is a cross-fitted model of doctor visits, which people "
+        "make more often when they are free. (The rows are person-years with no id to cluster by, "
+        "so all these intervals are too narrow.)",
         v.falsify,
-        "predicted_visits",
+        "visits",
     ),
     "diseases": (
         "That pass is not clean. Poor health is rare, so its loss is low under any score. Skill, "
@@ -32,15 +34,26 @@ _STEPS: dict[str, tuple[str, Callable[..., Result], str]] = {
         v.falsify,
         "disea",
     ),
-    "methods": ("Last, every method on the first score.", v.compare_methods, "predicted_visits"),
+    "methods": ("Last, every method on the first score.", v.compare_methods, "visits"),
 }
+
+
+def with_visits(rand: pd.DataFrame) -> pd.DataFrame:
+    """With each row's doctor visits as predicted by a model of the other folds."""
+    from sklearn.linear_model import PoissonRegressor
+    from sklearn.model_selection import KFold, cross_val_predict
+
+    features = rand[["lncoins", "idp", "lpi", "fmde", "disea"]]
+    model = PoissonRegressor(alpha=0, solver="newton-cholesky")
+    folds = KFold(5, shuffle=True, random_state=0)
+    return rand.assign(visits=cross_val_predict(model, features, rand["mdvis"], cv=folds))
 
 
 @command
 def demo(report: Report = None, json: Json = False) -> None:
     """Audit two scores of the RAND Health Insurance Experiment. It needs no download."""
     check(Output(report=report))
-    data, results = v.datasets.rand(), {}
+    data, results = with_visits(v.datasets.rand()), {}
     for name, (introduction, function, score) in _STEPS.items():
         if not json:
             show(wrap(introduction, "# ", "# "), end="\n\n")

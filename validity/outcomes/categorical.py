@@ -78,9 +78,8 @@ class CategoricalOutcome(DiscreteOutcome):
         if scale not in self.scales:
             raise InputError(
                 f"The classes of {self.name!r} are taken to have no order, so they have no "
-                f"concordance. If they have one, give Continuous({self.column!r}), or "
-                f"continuous({self.column}) on the command line: it takes numbers or an ordered "
-                "categorical. Otherwise use "
+                f"concordance. If they have one, give Ordinal({self.column!r}, order=[...]), or "
+                f"ordinal({self.column}, order=[...]) on the command line. Otherwise use "
                 f'scale="skill", or test one class by a rule such as "{self.column} == '
                 f'{self.classes[0]}".'
             )

@@ -29,6 +29,8 @@ scale = "loss"       # "skill" takes the outcomes' base rates out.
 # split = {{ folds = 5, repeats = 1 }}
 # cluster = "SITE"
 # weights = "WEIGHT"
+# design = {{ weights = "WEIGHT", psu = "PSU", strata = "STRATUM" }}  # In place of those two.
+# given = ["AGE"]    # Test the signal beyond these covariates. It needs the skill scale.
 # missing = "drop"
 
 # [[audit]]          # Error rates by group. High risk is a score above the threshold.

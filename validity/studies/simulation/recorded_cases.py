@@ -45,7 +45,7 @@ def flipped_labels(slopes: Slopes = (1.3, 1), name: str = "impermissible") -> Re
     return _plain(slopes).mislabelled(name, 0.85, 0.85)
 
 
-def seen_by_sign(interaction: float = 0, slopes: Slopes = (1, 1)) -> Recorded:
+def seen_by_sign(interaction: float = 0.5, slopes: Slopes = (1, 1)) -> Recorded:
     return _plain(slopes).partly_seen("proxy_1", (0.5, 0.5, 1, interaction))
 
 
