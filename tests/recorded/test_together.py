@@ -110,3 +110,14 @@ def test_a_study_fits_the_models_of_its_lone_calls(name):
     for row, pair in zip(table.itertuples(), [(first, second), (second, first)], strict=True):
         alone = v.falsify(data, **asked, impermissible=pair[0], permissible=pair[1])
         assert row.p_value == alone.p_value
+
+
+@pytest.mark.parametrize("scale", ["skill", "concordance"])
+@pytest.mark.parametrize("outcome", [DEATH, v.Ordinal("grade"), NOISY, "seen"], ids=str)
+def test_each_kind_may_be_impermissible_and_is_cross_checked(outcome, scale):
+    data = DATA.assign(sharp=DATA["score"] + DATA["weight"] > 1.25)
+    observed = {"seen": v.Estimated("age")} if outcome == "seen" else None
+    asked = {"score": "score", "permissible": "sharp", "impermissible": outcome, "scale": scale}
+    result = v.falsify(data, **asked, observed=observed, variance="sandwich")
+    assert result.verdict == "DISCRIMINANT"
+    assert not {"calibration", "ranking", "jackknife"} & {c.code for c in result.cautions}

@@ -22,6 +22,7 @@ from validity.inputs.spelling import NO_VALUE
 from validity.inputs.table import Table, distinct_list
 from validity.losses import AnyLoss, BrierLoss, OwnLoss
 from validity.outcomes.categorical import FEWEST_IN_CLASS, CategoricalOutcome
+from validity.outcomes.continuous import ContinuousOutcome
 from validity.outcomes.discrete import DiscreteOutcome
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
@@ -144,6 +145,10 @@ class RankedOutcome(CategoricalOutcome):
     @cached_property
     def levels(self) -> Array | None:
         return np.maximum(self.values, 0)
+
+    def ranked(self) -> Outcome:
+        values = np.where(self.seen, self.values, np.nan)
+        return ContinuousOutcome(self.name, values, self.column, self.observation).ranked()
 
     def against_rest(self) -> list[Outcome]:
         """None, since an end class always has more skill than the whole."""
