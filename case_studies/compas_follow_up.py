@@ -46,7 +46,7 @@ def write(folder: Path = FOLDER) -> Path:
         The paper asks whether the score has "a risk signal beyond age", and tests it against youth.
         `given=["age"]` asks that directly: each skill is what the score adds to a spline in age.
     """)
-    question = options | {"permissible": REARREST, "impermissible": TESTED["race"]}
+    question: dict = options | {"permissible": REARREST, "impermissible": TESTED["race"]}
     given = {
         f"given {' and '.join(names)}": v.falsify(data, **question, given=names)
         for names in (["age"], ["age", "priors_count"])

@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("bayes") or item.get_closest_marker("long"):
             item.add_marker(pytest.mark.slow)
+        if "nhanes" in item.fixturenames:  # Its file takes seconds to read.
+            item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("bayes"):
             # On one worker, each model compiles once.
             item.add_marker(pytest.mark.xdist_group("bayes"))

@@ -105,7 +105,7 @@ def _read(table: Table, name: str) -> Covariate:
 def _holds_classes(table: Table, name: str) -> bool:
     """Words and categories are classes, unless they have an order. A stray word is an error."""
     column = table[name]
-    if levels(column) or (column.dtype.kind in "biuf" and not shows_labels(column)):
+    if levels(column) or (column.dtype.kind in "biufmM" and not shows_labels(column)):
         return False
     values = [str(x) for x in labels(column).values if x not in NO_VALUE]
     words = sum(numeral(plain(x)) is None for x in values)
@@ -114,6 +114,8 @@ def _holds_classes(table: Table, name: str) -> bool:
 
 def _of_column(table: Table, name: str, column_name: str, has_classes: bool) -> Covariate:
     column = table[column_name]
+    if not has_classes and column.dtype.kind in "mM":  # Only the order of dates enters.
+        return Covariate(name, column.rank().to_numpy(np.float64), False, str(column.name))
     if not has_classes:
         return Covariate(name, numbers(column), False, str(column.name), non_response(column))
     classes = labels(column)

@@ -23,7 +23,7 @@ def refuse_circular(
                 )
         for outcome in outcomes:
             rows = outcome.seen
-            if covariate.column == outcome.column or _settles(
+            if covariate.column in outcome.columns or _settles(
                 covariate, rows, outcome.values[rows]
             ):
                 raise InputError(

@@ -1,6 +1,6 @@
 """The option `observed`: which rows have an outcome, with known or with estimated chances."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,10 @@ from validity.errors import InputError, listing
 from validity.inputs.columns import numbers
 from validity.inputs.table import Table
 from validity.outcomes.estimated import Estimated
-from validity.outcomes.outcome import Outcome
+from validity.outcomes.outcome import LEAST_CHANCE, Outcome
 from validity.results.base import to_jsonable
-from validity.results.summary import counted, joined
+from validity.results.caution import Caution
+from validity.results.summary import counted
 
 Observed = Mapping[Any, str | Estimated]
 
@@ -44,7 +45,11 @@ def with_observation(
             probability = _probability(table, chance)
             # Only a row that was seen needs its probability.
             gaps[chance] = gaps.get(chance, False) | (np.isnan(probability) & outcome.seen)
-            outcome = replace(outcome, observation=np.where(outcome.seen, 1 / probability, 0.0))
+            outcome = replace(
+                outcome,
+                observation=np.where(outcome.seen, 1 / probability, 0.0),
+                cautions=(*outcome.cautions, *_hardly_ever_seen(outcome, probability)),
+            )
         weighted.append(outcome)
     return weighted
 
@@ -60,6 +65,19 @@ def _probability(table: Table, column: str) -> Array:
     return probability
 
 
+def _hardly_ever_seen(outcome: Outcome, probability: Array) -> Iterator[Caution]:
+    """A small probability is harmless if enough such rows are still seen."""
+    small = probability < LEAST_CHANCE
+    if small.mean() > 0.01 and (expected := probability[small].sum()) < 5:
+        yield Caution(
+            "seldom_seen",
+            f"The chance that {outcome.name!r} is seen is near 0 (under {LEAST_CHANCE:g}) in "
+            f"{small.mean():.1%} of the rows. Only {expected:.2g} of them can be expected to have "
+            "it, which is too few to stand for the rest. Leave those rows out, which narrows the "
+            "population that the verdict is about.",
+        )
+
+
 def _to_estimate(outcome: Outcome, estimated: Estimated, table: Table) -> Outcome:
     if outcome.seen.all():
         raise InputError(
@@ -67,7 +85,7 @@ def _to_estimate(outcome: Outcome, estimated: Estimated, table: Table) -> Outcom
             "to estimate. Leave it empty, and not 0, where it was not seen."
         )
     covariates = read_covariates(table, estimated._names)
-    if any(covariate.column == outcome.column for covariate in covariates):
+    if any(covariate.column in outcome.columns for covariate in covariates):
         raise InputError(
             f"The chance that {outcome.name!r} is seen cannot be estimated from that outcome "
             "itself. If it depends on it, use selection_sensitivity."
@@ -85,38 +103,3 @@ def described_observed(observed: Observed | None) -> dict[str, object] | None:
     if observed is None:
         return None
     return {str(name): to_jsonable(chance) for name, chance in observed.items()}
-
-
-def observed_sentences(
-    observed: Mapping[str, Any] | None, outcomes: Iterable[object], audit: bool = False
-) -> list[str]:
-    """How a result's settings say that outcomes were corrected, for its methods paragraph."""
-    always = (
-        "the score" if audit else "the score, any given covariates and the impermissible outcome"
-    )
-    always += " and any groups" if audit else " if every row had it"
-    sentences = []
-    for outcome, chance in (observed or {}).items():
-        if not isinstance(chance, Mapping):
-            sentences.append(
-                f"The rows in which {outcome!r} was seen were weighted by the inverse of "
-                f"{chance!r}."
-            )
-            continue
-        named = f", with {joined(map(repr, chance['covariates']))}" if chance["covariates"] else ""
-        sentences.append(
-            f"The chance that {outcome!r} was seen came from a logistic model on {always}{named}, "
-            "and those rows were weighted by its inverse"
-            + ("." if audit else ", or for a binary outcome entered a doubly robust estimate.")
-        )
-    words = {
-        str(outcome).partition("(")[0].casefold() for outcome in outcomes if "=" in str(outcome)
-    }
-    if "survival" in words:
-        sentences.append(
-            "Censored times were weighted by the inverse chance of being uncensored, from a Cox "
-            f"model on {always}, with any covariates named for censoring."
-        )
-    if words & {"mislabelled", "mislabeled"}:
-        sentences.append("Losses were corrected for the labels' error rates, taken as known.")
-    return sentences

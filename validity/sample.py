@@ -199,7 +199,7 @@ def read_sample(
     sample = Sample(score_values, tuple(read), table.index, drawn, calibrates, grouping)
     sample = replace(sample, test_fold=_test_fold(split, sample.n), given=covariates)
     sample = _complete_rows(sample, gaps, missing)
-    ruled = {o.rule: o.values for o in read if o.rule is not None}
+    ruled = {label: codes for outcome in read for label, codes in outcome.counted().items()}
     ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
     counts = {
         name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))

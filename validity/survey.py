@@ -163,7 +163,8 @@ def checked_design(design: object) -> Survey | None:
         return Survey(**design)
     if design is not None and not isinstance(design, Survey):
         raise InputError(
-            f'`design` must be a Survey, as in Survey(weights="w", psu="p", strata="s"), not '
+            f'`design` must be a Survey, as in Survey(weights="w", psu="p", strata="s"), which '
+            'in a plan is { weights = "w", psu = "p", strata = "s" }, and not '
             f"{design!r}."
         )
     return design

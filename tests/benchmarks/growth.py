@@ -1,5 +1,6 @@
 """How a cost grows with its job. `python -m tests.benchmarks.growth` prints these rows alone."""
 
+import time
 import tracemalloc
 from contextlib import suppress
 from functools import partial
@@ -11,6 +12,7 @@ from sklearn.model_selection import LeaveOneOut
 
 import validity as v
 from tests.benchmarks.jobs import best
+from tests.recorded.support import DEATH, SURVEY, study
 from tests.support import QUESTION, rows
 from validity.inference.bayes import nuts
 
@@ -79,8 +81,37 @@ def sampler_runs():
     yield what, sample.call_count, 24 + 10, "runs", "about 1"
 
 
+def study_data():
+    data = study(1_000_000).assign(psu=lambda d: d["site"] % 2, stratum=lambda d: d["site"] // 2)
+    analyses = {
+        "a `Survival` proxy": {"permissible": DEATH},
+        "an `Ordinal` proxy": {"permissible": v.Ordinal("grade")},
+        "a `Survey`": {"design": SURVEY},
+        "`given`": {"given": "age", "scale": "skill"},
+        "a `Mislabelled` outcome": {"impermissible": v.Mislabelled("bad", sensitivity=0.9)},
+        "`Estimated`": {"permissible": "seen", "observed": {"seen": v.Estimated("age")}},
+    }
+    for name, options in analyses.items():
+        jobs = [partial(v.falsify, part, **QUESTION | options) for part in (data, data[:100_000])]
+        what = f"`falsify` with {name}, at 1e6 rows / at 1e5"
+        v.falsify(data[:2_000], **QUESTION | options)  # So that no import counts.
+        (seconds, few_seconds), (peak, few_peak) = zip(*map(time_and_peak, jobs), strict=True)
+        yield what, seconds, few_seconds, "s", "about 10"
+        yield "the same, in memory", peak, few_peak, "MB", "about 10"
+
+
+def time_and_peak(job):
+    """Processor time and memory in one run. Tracing costs little beside large arrays."""
+    tracemalloc.start()
+    start = time.process_time()
+    job()
+    measured = time.process_time() - start, tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return measured
+
+
 def growth():
-    for job in (audits, pilots, many_outcomes, leave_one_out, sampler_runs):
+    for job in (audits, pilots, many_outcomes, leave_one_out, sampler_runs, study_data):
         yield from job()
 
 

@@ -35,7 +35,11 @@ def test_the_types_the_checks_falsify_and_the_command_line_agree():
     assert {p.name: p.default for p in parameters if p.default is not p.empty} == DEFAULTS
     assert Options.__optional_keys__ == set(DEFAULTS) <= Settings.__optional_keys__
     groups = (flags.OneMethod, flags.Scoring, flags.Design)
-    assert set(DEFAULTS) <= {flag.name for group in groups for flag in fields(group)}
+    named = {flag.name for group in groups for flag in fields(group)}
+    assert set(DEFAULTS) - named == {"design"}  # A Survey has a flag for each of its parts.
+    assert {field.name for field in fields(v.Survey)} <= {
+        x.removeprefix("replicate_") for x in named
+    } | named
 
 
 def test_the_names_that_an_editor_offers_are_the_built_in_ones():

@@ -165,6 +165,8 @@ def test_what_a_model_would_ignore_is_refused():
         v.falsify_by(rows(), by="region", **QUESTION, method=Sceptic())
     with pytest.raises(v.InputError, match="takes no model of your own"):
         Sceptic(sampler="exact")
+    with pytest.raises(v.InputError, match="by name"):
+        v.Prior("Normal", 0, 1)
     half = v.Prior("HalfNormal", sigma=0.1)
     with pytest.raises(v.InputError, match="has no 'sigma_a'"):
         run(v.Bayes(priors={"sigma_a": half}), ONE)

@@ -118,6 +118,11 @@ def test_a_rerun_removes_only_its_own_outdated_results(run, tmp_path):
 OUTCOMES = {"permissible": "good", "impermissible": "bad"}
 # Each study's table in a plan, and the arguments that it stands for.
 TABLES = {
+    "label_sensitivity": (
+        ASKED + 'outcome = "bad"\nsensitivity = [0.9]\nspecificity = 1',
+        {"score": "score", "permissible": "good", "impermissible": "bad", "outcome": "bad"}
+        | {"sensitivity": [0.9], "specificity": 1},
+    ),
     "falsify": (ASKED + "split = { folds = 3 }", QUESTION | {"split": v.CrossFit(3)}),
     "falsify_family": (
         ASKED + 'correction = "bonferroni"',
@@ -173,7 +178,7 @@ def test_a_plan_runs_every_study_as_its_call_and_reads_only_the_columns_named(ru
     tables = "".join(f"[[{name}]]\n{table}\n" for name, (table, _) in TABLES.items())
     results = run(f"alpha = 0.1\nseed = 3\n{FILE}{tables}")
     built_in = {f"{name}-1" for name, study in STUDIES.items() if study.built_in}
-    assert built_in - set(results) == {"latent_construct-1"}  # It needs PyMC, and has its own test.
+    assert built_in - set(results) == {"latent_construct-1", "pool-1"}  # They have their own tests.
     assert set(read) == {"score", "noisier", "good", "bad", "other", "seen", "region"}
     for name, (_, arguments) in TABLES.items():
         seed = {} if name in ("baseline_metrics", "disparate_impact") else {"seed": 3}

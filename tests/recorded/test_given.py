@@ -54,6 +54,15 @@ def test_the_jackknife_refits_both_models():
     assert found.std_error[0] == pytest.approx(expected, rel=0.01)
 
 
+@pytest.mark.slow
+def test_a_leak_that_bends_in_what_age_leaves_of_the_score_is_no_clean_pass():
+    data, rng = study(4_000), np.random.default_rng(2)
+    bad = rng.random(4_000) < expit(1.2 * data["score"] ** 2 - 1.2)
+    data = data.assign(bad=bad, score=data["score"] + data["age"] / 7)
+    result = v.falsify(data, **ON_SKILL | {"permissible": "other"}, given="age")
+    assert (result.verdict, codes(result)["calibration"]) == ("DISCRIMINANT", True)
+
+
 @pytest.mark.parametrize("shape", ["curve", "step", "interaction"])
 def test_a_score_made_only_of_the_covariates_is_no_clean_pass(shape):
     data, rng = study(4_000), np.random.default_rng(2)
@@ -88,6 +97,7 @@ def test_a_covariate_means_the_same_however_it_is_written():
         ({"given": "bad"}, "determines the outcome 'bad'"),
         ({"given": "age", "impermissible": "age < 30"}, "determines the outcome"),
         ({"given": "band", "impermissible": "age < 30"}, "determines the outcome"),
+        ({"given": "days", "permissible": "survival(days, died, horizon=1)"}, "determines"),
         ({"given": "age", "scale": "loss"}, 'scale="skill"'),
         ({"given": "age", "calibration": "isotonic"}, "cannot take `given`"),
         ({"given": "seen"}, "missing.*'seen'"),

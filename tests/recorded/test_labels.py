@@ -66,7 +66,7 @@ def test_steps_stand_in_for_refits_of_a_noisy_label():
 
 def test_each_point_of_the_grid_is_its_lone_call_and_the_least_error_is_named():
     data, options = study(1_500), QUESTION | {"impermissible": "other", "scale": "skill"}
-    grid = {"sensitivity": [1, 0.9, 0.4], "specificity": [1, 0.97, 0.8]}
+    grid = {"sensitivity": [1, 0.9, 0.4], "specificity": [1, 0.97, 0.8, 0.1]}
     result = v.label_sensitivity(data, **options, outcome="other", **grid)
     ran = result.table[result.table["reason"] == ""]
     for point in ran.itertuples():
@@ -163,6 +163,7 @@ def test_an_audit_weights_by_a_logistic_model_or_by_known_chances():
     )
 
 
+@pytest.mark.slow
 def test_selection_sensitivity_varies_the_odds_in_the_worse_direction():
     data, rng = rows(20_000, bad=1), np.random.default_rng(4)
     # The unseen rows have a sixth of the odds of seen rows with the same score.
@@ -191,3 +192,9 @@ def test_a_bad_model_of_being_seen_names_its_cause(changes, covariates, said):
         v.falsify(
             DATA.assign(**changes), **UNSEEN | {"observed": {"seen": v.Estimated(covariates)}}
         )
+
+
+def test_a_known_chance_near_0_names_its_cause():
+    chance = np.where(DATA["age"] > 60, 1e-4, DATA["chance"])
+    data = DATA.assign(chance=chance, seen=DATA["seen"].where(chance > 1e-4))
+    assert codes(v.falsify(data, **UNSEEN | {"observed": {"seen": "chance"}}))["seldom_seen"]

@@ -55,10 +55,18 @@ def test_the_order_comes_from_numbers_categories_or_a_list():
     labels = np.array(WORDS)[DATA["grade"]]
     data = DATA.assign(words=labels, levels=pd.Categorical(labels, WORDS, ordered=True))
     listed = v.Ordinal("words", ["awful", *WORDS])
-    outcomes = ("ordinal(grade)", v.Ordinal("levels"), listed, str(listed))
+    outcomes = (
+        "ordinal(grade)",
+        v.Ordinal("levels"),
+        listed,
+        str(listed),
+        f"ordinal(words, order={WORDS})",
+    )
     assert len({v.falsify(data, **ASKED, permissible=x).p_value for x in outcomes}) == 1
     as_score = [v.falsify(data, **QUESTION | {"score": x}).p_value for x in ("levels", "grade")]
     assert as_score[0] == as_score[1]
+    data["encoded"] = pd.Categorical(labels, ordered=True)
+    assert "alphabetical" in str(v.falsify(data, **ASKED, permissible=v.Ordinal("encoded")))
     with pytest.raises(v.InputError, match="no known order"):
         v.falsify(data, **ASKED, permissible=v.Ordinal("words"))
     with pytest.raises(v.InputError, match="also takes 'poor'"):

@@ -6,7 +6,7 @@ import validity as v
 from tests.recorded.r import FROM_R
 from tests.recorded.r.tables import deaths, rearrests
 from tests.recorded.support import DEATH, study
-from tests.support import QUESTION, codes
+from tests.support import QUESTION, codes, words
 from validity.fits.cox import fit_cox
 
 DATA = study()
@@ -94,6 +94,8 @@ def test_causes_may_be_words_and_events_may_be_rules():
         ({}, "survival(days, died, horizon=365)", "past the follow-up.*same units"),
         ({"died": DATA["died"] + 1}, DEATH, 'none is 0 or "censored"'),
         ({}, "survival(died, days, horizon=1)", "the time first"),
+        ({}, "survival(days, died, horizon=1, caus=2)", "Did you mean 'cause'"),
+        ({"died": DATA["died"].map({0: "censored", 1: "heart"})}, DEATH, "Name one of those"),
         ({}, "survival(days, died)", "horizon=365"),
         ({}, "survival(days, died, horizon=1, cause=2)", "no cause"),
         ({}, "survival(days, died, horizon=1, censoring=[days])", "its own record"),
@@ -104,3 +106,12 @@ def test_causes_may_be_words_and_events_may_be_rules():
 def test_bad_times_name_their_cause(changes, outcome, said):
     with pytest.raises(v.InputError, match=said):
         v.falsify(DATA.assign(**changes), **QUESTION | {"permissible": outcome})
+
+
+def test_the_result_shows_what_was_taken_as_the_event(tmp_path):
+    labels = {"died": {0: "Dead", 1: "Alive"}}
+    DATA[["score", "bad", "days", "died"]].to_stata(tmp_path / "a.dta", value_labels=labels)
+    result = v.falsify(v.read_table(tmp_path / "a.dta"), **ASKED, permissible=DEATH)
+    assert "The event in 'died' is 'Alive (1)'." in words(result)
+    early = DATA["died"][DATA["days"] < 1]
+    assert list(result.rules.iloc[1, 1:]) == [early.sum(), 600 - len(early), (early == 0).sum()]

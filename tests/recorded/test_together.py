@@ -91,6 +91,9 @@ def test_saved_results_pool_on_the_command_line_and_in_a_plan(command, tmp_path)
     expected = v.pool(results).p_value
     assert command("pool a.json b.json")["p_value"] == expected
     assert command("run plan.toml")["pool-1"]["p_value"] == expected
+    (tmp_path / "plan.toml").write_text('alpha = 0.01\n[[pool]]\nresults = ["a.json", "b.json"]')
+    with pytest.raises(v.InputError, match="at the plan's alpha"):
+        v.run_plan("plan.toml")
 
 
 def test_the_result_is_saved_whole_and_reports_every_correction(everything, tmp_path):
@@ -98,7 +101,9 @@ def test_the_result_is_saved_whole_and_reports_every_correction(everything, tmp_
     assert loaded.to_dict() == everything.to_dict()
     assert words(loaded) == words(everything)
     methods = loaded.summary().methods
-    assert all(x in methods for x in ("Cox", "doubly robust", "error rates", "'age'", "PSUs 'psu'"))
+    known = f"'score', 'age' and {str(NOISY)!r}"
+    assert all(x in methods for x in (f"Cox model on {known}.", "doubly robust", "error rates"))
+    assert "'seen' seen with a chance estimated from 'other == 1' and 'amount'" in words(loaded)
     assert len(v.plot(loaded, "calibration").axes[0].lines) >= 7
 
 

@@ -91,9 +91,10 @@ def test_a_pass_on_another_scale_than_was_asked_for_is_named_so(scale):
 
 
 @pytest.mark.parametrize("outcome", ["grade", v.Categorical("grade"), "amount"])
-def test_an_outcome_with_an_order_is_offered_continuous(outcome):
+def test_an_outcome_with_an_order_is_offered_a_kind_that_takes_it(outcome):
     data = rows(300).assign(grade=lambda d: pd.qcut(d["amount"], 3, ["low", "mid", "high"]))
     column = getattr(outcome, "column", outcome)
-    with pytest.raises(v.InputError, match=rf"Continuous\('{column}'\)"):
+    kind = v.Continuous if outcome == column else v.Ordinal
+    with pytest.raises(v.InputError, match=rf"{kind.__name__}\('{column}'"):
         v.falsify(data, **QUESTION | {"permissible": outcome}, scale="concordance")
-    v.falsify(data, **QUESTION | {"permissible": v.Continuous(column)}, scale="concordance")
+    v.falsify(data, **QUESTION | {"permissible": kind(column)}, scale="concordance")

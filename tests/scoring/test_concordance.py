@@ -12,6 +12,7 @@ import validity as v
 from tests.scoring.r.rows import DATA
 from tests.support import QUESTION, TWO_PROXIES, codes, rows, words
 from validity.design import Design
+from validity.replication import LeaveOut
 from validity.scoring.concordance import Concordance
 from validity.studies.simulation.catalogue import resolve_scenario
 
@@ -55,7 +56,9 @@ def test_values_influences_and_left_out_groups_equal_those_of_all_pairs(levels):
     y = np.minimum(rng.integers(levels, size=150) + (score > 12), levels - 1)
     concordance = Concordance(score, y, Design(150, w), 1.0)
     expected = [by_pairs(score, y, w * (group != g)) for g in range(-1, 6)]
-    np.testing.assert_allclose(concordance.without_each(group, 6), expected)
+    np.testing.assert_allclose(
+        concordance.in_replicates(LeaveOut(group), len(group), slice(None)), expected
+    )
     if levels > 2:
         nudged = [by_pairs(score, y, w + 1e-6 * row) - expected[0] for row in np.eye(150)]
         influence = (concordance.rows - concordance.value) / w.sum()

@@ -97,7 +97,8 @@ def test_standard_errors_are_within_one_percent_of_literal_refits(design, analys
 
 def test_classes_are_refitted_in_full():
     data = DESIGNS["12 unequal"].assign(kind=lambda d: 1 * d["impermissible"] + (d["amount"] > 1))
-    question = {"score": "score", "permissible": "proxy_1", "impermissible": v.Categorical("kind")}
+    question = {"score": "score", "impermissible": v.Categorical("kind")}
+    question["permissible"] = v.Categorical("proxy_1")
 
     def contrast(part):
         terms = sm.add_constant(part["score"])

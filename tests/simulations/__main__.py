@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.simulations import clean_passes, cost, picture
+from tests.simulations import clean_passes, cost, picture, recorded
 from tests.simulations.measure import kept_shares
 from tests.simulations.tables import N, markdown, rate
 
@@ -170,6 +170,7 @@ outcomes, at other sizes.
 
 {both_rates(ranks)}
 
+{recorded.section()}
 ## Studies
 
 A pass is wrong in each, or in `compare_scores` misleading.

@@ -13,6 +13,9 @@ from typer.testing import CliRunner
 import validity as v
 from tests.simulations.latent_data import Proxies
 from validity.cli import app
+from validity.inference.bayes import latent
+from validity.sample import read_sample
+from validity.studies.latent.counts import counts_of
 
 pytestmark = pytest.mark.bayes
 
@@ -22,7 +25,7 @@ MEANS = np.repeat([0, 1.5, 0], [5, 6, 6])
 SPREADS = np.repeat([2.5, 1], [5, 12])
 
 
-def log_likelihood(point, data):
+def log_likelihood(point, data, direct=((0, 0, 0),) * 2):
     a, b, alpha, beta, d = np.split(point, [2, 5, 8, 11])
     s, g = stats.zscore(data["score"].to_numpy()), data["g"].to_numpy()
     proxies = data[VALID.question["permissible"]].to_numpy()
@@ -32,8 +35,11 @@ def log_likelihood(point, data):
 
     either = sum(
         chance(construct, b[0] + b[1] * s + b[2] * (g - 0.5))
-        * chance(proxies, own + np.outer(g - 0.5, bias)).prod(axis=1)
-        for construct, own, bias in ((False, -beta, d[:3]), (True, alpha, d[3:]))
+        * chance(proxies, own + np.outer(g - 0.5, bias) + np.outer(s, c)).prod(axis=1)
+        for construct, own, bias, c in (
+            (False, -beta, d[:3], direct[0]),
+            (True, alpha, d[3:], direct[1]),
+        )
     )
     return np.log(chance(g, a[0] + a[1] * s) * either).sum()
 
@@ -91,6 +97,18 @@ def test_the_pointwise_terms_sum_to_the_likelihood_of_a_score_with_few_values(da
     assert terms[0, 0].sum() == pytest.approx(log_likelihood(points(result)[0], coarse))
     assert result.verdict == "INDISCRIMINANT"
     assert result.estimate > 0.05
+
+
+def test_the_refit_with_direct_effects_has_the_likelihood_of_the_rows(data):
+    coarse, rng = data.assign(score=data["score"].round()), np.random.default_rng(0)
+    sample = read_sample(coarse, ["score"], ["g", *VALID.question["permissible"]]).prepared()
+    model = latent.model(counts_of(sample, False)[0], latent.priors_with(None, False), direct=True)
+    terms = [x for x in model.potentials if x.name != "beta_prior"]
+    point, c = rng.normal(MEANS, 0.3), rng.normal(0, 0.5, (2, 3))
+    a, b, alpha, beta, d = np.split(point, [2, 5, 8, 11])
+    values = {"a": a, "b": b, "alpha": alpha, "total": alpha + beta, "d": d.reshape(2, 3), "c": c}
+    found = sum(terms).eval({model[name]: x for name, x in values.items()}, mode="FAST_COMPILE")
+    assert found == pytest.approx(log_likelihood(point, coarse, c))
 
 
 def test_arviz_reads_every_group(result):

@@ -8,6 +8,7 @@ import pandas as pd
 from validity.audit.distributions import GroupCalibration
 from validity.audit.rates import CONDITIONAL, Tradeoff
 from validity.audit.reading import design_sentence
+from validity.falsification.recording_prose import correction_sentences
 from validity.falsification.rule_counts import rule_sections
 from validity.results.base import Result
 from validity.results.summary import Section, Summary, joined, level, number, p_phrase
@@ -85,8 +86,8 @@ class DisparateImpact(Result):
 
     @property
     def _is_weighted(self) -> bool:
-        weighted = any(self.settings.get(key) for key in ("weights", "design", "observed"))
-        return weighted or "Censored times" in design_sentence(self.settings)
+        weighted = self.settings["weights"] is not None or self.settings.get("design")
+        return bool(weighted or any(correction_sentences(self.settings)))
 
     def _headline(self) -> str:
         rates, gaps = self.rates, []

@@ -10,9 +10,10 @@ import numpy as np
 from validity.covariates import Covariate
 from validity.errors import InputError
 from validity.falsification.checks.data import unlike_probabilities
+from validity.falsification.recording_prose import correction_sentences
 from validity.inputs.columns import Labels
 from validity.inputs.outcomes import OutcomeSpec
-from validity.observation import Observed, described_observed, observed_sentences
+from validity.observation import Observed, described_observed
 from validity.outcomes import read_binary
 from validity.outcomes.binary import BinaryOutcome
 from validity.outcomes.outcome import Outcome
@@ -90,6 +91,5 @@ def design_sentence(settings: Mapping[str, Any]) -> str:
     if settings.get("design"):
         design = design_phrase(settings["design"])
     sentences = [f"Estimates and tests allow for {design}."] if design else []
-    outcomes = settings.get("outcomes", [settings.get("outcome")])
-    sentences += observed_sentences(settings.get("observed"), outcomes, audit=True)
+    sentences += correction_sentences(settings)
     return "".join(f"{sentence} " for sentence in sentences)

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from validity.falsification.options import Settings
+from validity.falsification.recording_prose import correction_sentences
 from validity.inference.method import Evidence
-from validity.inputs.table import as_list
-from validity.observation import observed_sentences
 from validity.results.summary import (
     PASS_IS_NOT_PROOF,
     counted,
@@ -107,6 +106,13 @@ def closing(passes: bool) -> str:
     return PASS_IS_NOT_PROOF if passes else f"{PASS_IS_NOT_PROOF} {AFTER_A_FAILURE}"
 
 
+def _seen(outcome: str, chance: object) -> str:
+    if not isinstance(chance, dict):
+        return f", {outcome!r} seen with chance {chance!r}"
+    named = f" from {quoted(chance['covariates'])} too" if chance["covariates"] else ""
+    return f", {outcome!r} seen with a chance estimated{named}"
+
+
 def setup(settings: Settings) -> str:
     checks = ". For the other scales, " if settings["scale"] == "concordance" else ", "
     return (
@@ -116,6 +122,7 @@ def setup(settings: Settings) -> str:
         + ("" if settings["weights"] is None else f", weights {settings['weights']!r}")
         + (f", with {design_phrase(design)}" if (design := settings.get("design")) else "")
         + (f", given {quoted(given)}" if (given := settings.get("given")) else "")
+        + "".join(_seen(*pair) for pair in (settings["observed"] or {}).items())
         + (", jackknife variance" if settings["variance"] == "jackknife" else "")
         + (f", margin {settings['margin']:g}." if settings["margin"] else ".")
     )
@@ -158,8 +165,7 @@ def methods_paragraph(
             f"Skill was measured against a model of each outcome on {quoted(given)}, which also "
             "entered beside the score, as natural splines or as classes."
         )
-    outcomes = [*settings["permissible"], *as_list(settings["impermissible"])]
-    sentences += observed_sentences(settings["observed"], outcomes)
+    sentences += correction_sentences(settings)
     if "scale" in settings:
         name, claim = settings["method"]["name"], f"every contrast exceeds {settings['margin']:g}"
         test = evidence and evidence.description

@@ -15,4 +15,7 @@ def rule_sections(counts: pd.DataFrame | None) -> list[Section]:
     """A result saved in the first format has no counts."""
     if counts is None or counts.empty:
         return []
-    return [Section("Rows by rule", counts, "These count the data before any row was left out.")]
+    note = "These count the data before any row was left out."
+    if counts["rule"].str.casefold().str.startswith("survival(").any():
+        note += " A row censored before the horizon is missing."
+    return [Section("Rows by rule", counts, note)]

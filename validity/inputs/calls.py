@@ -5,13 +5,18 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from validity.errors import InputError
+from validity.errors import InputError, unknown
 from validity.inputs.numerals import as_number
 
 
 def arguments(inside: str, keys: Sequence[str]) -> tuple[str, dict[str, str]]:
     """What comes before the first of these keys, and each key's value."""
-    first, *rest = re.split(rf",\s*({'|'.join(keys)})\s*=(?!=)", inside)
+    first, *rest = re.split(r"(?:^|,)\s*(\w+)\s*=(?!=)", inside)
+    for key in (key for key in rest[::2] if key not in keys):
+        how = "Columns come first, with no key, and a rule takes ==."
+        if not keys:
+            raise InputError(f"In {inside!r}, {key!r} is no key. {how}")
+        raise InputError(f"{unknown(f'key in {inside!r}:', key, keys)} {how}")
     named = {key: value.strip() for key, value in zip(rest[::2], rest[1::2], strict=True)}
     if 2 * len(named) < len(rest):
         raise InputError(f"In {inside!r}, an argument is given twice. Give each once.")
@@ -19,9 +24,10 @@ def arguments(inside: str, keys: Sequence[str]) -> tuple[str, dict[str, str]]:
 
 
 def items(text: str) -> list[str]:
-    """A list, with or without square brackets. An item with a comma takes double quotes."""
+    """A list, with or without square brackets. An item with a comma takes quotes."""
     inside = text[1:-1] if text[:1] + text[-1:] == "[]" else text
-    [row] = csv.reader([" ".join(inside.splitlines())], skipinitialspace=True)
+    quote = "'" if inside.lstrip().startswith("'") else '"'
+    [row] = csv.reader([" ".join(inside.splitlines())], skipinitialspace=True, quotechar=quote)
     return [item.strip() for item in row]
 
 

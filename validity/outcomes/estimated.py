@@ -53,7 +53,7 @@ class Estimated(Compound):
 def estimated_or_column(text: object) -> object:
     """`estimated(age, sex)`, as plans and the command line write it, or else what was given."""
     if isinstance(text, str) and text.casefold().startswith("estimated(") and text.endswith(")"):
-        return Estimated(calls.items(text.partition("(")[2][:-1]))
+        return Estimated(calls.items(calls.arguments(text.partition("(")[2][:-1], [])[0]))
     return text
 
 

@@ -19,6 +19,12 @@ from validity.outcomes.surrogate import SurrogateOutcome
 _RATES = ("sensitivity", "specificity")
 
 
+def checked_rate(name: str, value: object) -> float:
+    if not 0 < (rate := finite_number(name, value)) <= 1:
+        raise InputError(f"{name} must be above 0 and at most 1, not {rate:g}.")
+    return rate
+
+
 @dataclass(frozen=True)
 class Mislabelled(Kind):
     """A binary outcome whose labels are sometimes wrong. The test is of the true labels.
@@ -39,9 +45,7 @@ class Mislabelled(Kind):
     def __post_init__(self) -> None:
         object.__setattr__(self, "outcome", self._recorded([]))
         for name in _RATES:
-            if not 0 < (rate := finite_number(name, getattr(self, name))) <= 1:
-                raise InputError(f"{name} must be above 0 and at most 1, not {rate:g}.")
-            object.__setattr__(self, name, rate)
+            object.__setattr__(self, name, checked_rate(name, getattr(self, name)))
         if self.sensitivity + self.specificity <= 1 + 1e-12:
             raise InputError(
                 f"sensitivity + specificity must exceed 1, and {self.sensitivity:g} + "

@@ -63,12 +63,24 @@ class Ordinal(Kind):
         ranks, first = np.unique(place[:-1][~np.isnan(place[:-1])], return_index=True)
         names = [x for x, at in zip(classes.values, place, strict=False) if not np.isnan(at)]
         codes = np.where(np.isnan(place), MISSING, np.searchsorted(ranks, place)).astype(np.int8)
+        ordered, cautions = tuple(names[i] for i in first), non_response(column)
+        if self.order is None and any(isinstance(x, str) and not numeral(x) for x in ordered):
+            is_sorted = len(ordered) > 2 and list(ordered) == sorted(
+                ordered, key=lambda x: str(x).casefold()
+            )
+            message = f"The classes of {classes.name!r} run, from the lowest: {listing(ordered)}."
+            doubt = (
+                " That is alphabetical. If it is not their order, give `order`."
+                if is_sorted
+                else ""
+            )
+            cautions += (Caution("coding", message + doubt, serious=False),)
         return OrdinalOutcome(
             str(self),
             codes[classes.codes],
             classes.name,
-            cautions=non_response(column),
-            classes=tuple(names[i] for i in first),
+            cautions=cautions,
+            classes=ordered,
         )
 
     def _places(self, column: pd.Series, classes: Labels) -> Array:

@@ -73,6 +73,15 @@ class Outcome(ABC):
         return None
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that record it."""
+        return (self.column,)
+
+    def counted(self) -> dict[str, Array]:
+        """For a result's rows by rule: each row as true, false or missing, under a label."""
+        return {} if self.rule is None else {self.rule: self.values}
+
+    @property
     def covariates(self) -> tuple[Covariate, ...]:
         """Those of its own models, which every row must have."""
         return self.seen_by or ()

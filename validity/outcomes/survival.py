@@ -11,7 +11,7 @@ from validity.covariates import Covariate, Covariates, Known, covariate_names, r
 from validity.errors import InputError, finite_number, listing
 from validity.fits.cox import fit_cox
 from validity.inputs import calls, rules
-from validity.inputs.columns import MISSING, labels, numbers
+from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.non_response import non_response
 from validity.inputs.outcomes import Kind, all_sources
 from validity.inputs.spelling import NO_VALUE, folded, truth
@@ -38,7 +38,8 @@ class Survival(Kind):
         event: How the follow-up ended: a binary column, a rule, or a column of causes in which 0
             or "censored" is no event.
         horizon: The time by which the event counts, in the units of `time`.
-        cause: The event of interest. Any other cause competes: after it, the event cannot happen.
+        cause: The event of interest, 1 unless you name another. Any other cause competes: after it,
+            the event cannot happen.
         censoring: Further covariates on which censoring depends.
     """
 
@@ -76,7 +77,7 @@ class Survival(Kind):
             time,
             ", ".join(event),
             horizon=calls.number("horizon", named["horizon"]),
-            cause=named.get("cause", 1),
+            cause=", ".join(calls.items(named["cause"])) if "cause" in named else 1,
             censoring=calls.items(named.get("censoring", "")),
         )
 
@@ -87,8 +88,8 @@ class Survival(Kind):
         column, rule = table[self.time], rules.parse(str(self.event), table.names)
         if column.dtype.kind in "mM":
             raise InputError(
-                f"The times in {column.name!r} must be numbers, in the horizon's units. Subtract "
-                "each row's start, and take the days."
+                f"The times in {column.name!r} must be numbers, in the horizon's units. Take the "
+                "days since each row's start, as with (end - start).dt.days."
             )
         if (negative := (time := numbers(column)) < 0).any():
             raise InputError(
@@ -109,6 +110,7 @@ class Survival(Kind):
             values,
             event,
             cautions=(*cautions, *non_response(column)),
+            time_column=str(column.name),
             time=time,
             censored=known & (status == _CENSORED) & (time < self.horizon),
             horizon=self.horizon,
@@ -124,6 +126,8 @@ class Survival(Kind):
                     f"{self.cause!r}. Give the column of causes, or leave `cause` out."
                 )
             status, _, cautions = rules.apply(rule, table)
+            if not rule.operator and causes.aliases:
+                cautions += _labelled(causes, causes.find_all(1))
             return status, cautions
         as_rule = f'the rule "{causes.name} == VALUE" as the event'
         if len(causes.values) > _MOST_CAUSES:
@@ -141,7 +145,13 @@ class Survival(Kind):
         if not none:
             raise InputError(
                 f'The event {causes.name!r} takes {causes.listed()}, and none is 0 or "censored". '
-                f"Recode the value that means censored as 0, or give {as_rule}."
+                'Recode the value that means censored as 0 or "censored"'
+                + (f", or give {as_rule}." if len(causes.values) < 3 else ", and name the `cause`.")
+            )
+        if not causes.takes(self.cause):
+            raise InputError(
+                f"The event {causes.name!r} takes {causes.listed()}. Name one of those as the "
+                f"`cause`, which is now {self.cause!r}."
             )
         if set(wanted := causes.find_all(self.cause)) & set(none):
             raise InputError(f"The cause {self.cause!r} means censored. Name an event's cause.")
@@ -155,7 +165,14 @@ class Survival(Kind):
             f": such a row counts as never having the event. To censor them, give {as_rule}."
         )
         notes = [Caution("competing", message, serious=False)] if others else []
+        notes += _labelled(causes, wanted) if causes.aliases else ()
         return by_code[causes.codes], (*causes.cautions(wanted), *notes)
+
+
+def _labelled(causes: Labels, codes: list[int]) -> tuple[Caution, ...]:
+    """A code of 1 can stand for alive."""
+    event = replace(causes, values=[causes.values[code] for code in codes])
+    return (Caution("coding", f"The event in {causes.name!r} is {event.listed()}.", serious=False),)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -164,6 +181,7 @@ class FollowedOutcome(BinaryOutcome):
 
     features: ClassVar[tuple[str, ...]] = ("censoring",)
 
+    time_column: str
     time: Array
     censored: Array
     horizon: float
@@ -172,6 +190,13 @@ class FollowedOutcome(BinaryOutcome):
     @property
     def rule(self) -> str | None:
         return None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.column, self.time_column
+
+    def counted(self) -> dict[str, Array]:
+        return {self.name: np.where(self.censored, MISSING, self.values)}
 
     @property
     def covariates(self) -> tuple[Covariate, ...]:

@@ -14,6 +14,7 @@ from validity.output.migrations import Document, Migrations, migrated
 from validity.output.storage import load
 from validity.plans.arguments import Arguments
 from validity.plans.calls import SHARED, Call, checked_call, checked_keys, parameters_of
+from validity.results.base import Result
 from validity.results.study import PLAN_WORDS, study_named, study_names
 from validity.studies.imputations import pool
 from validity.version import PLAN_FORMAT
@@ -57,6 +58,7 @@ def read_plan(path: Path) -> Plan:
         if call.study.function is pool:
             saved = as_list(call.arguments["results"])
             call.arguments["results"] = [load(_path(path, str(file))) for file in saved]
+            _refuse_another_alpha(call.arguments["results"], words.get("alpha"))
     readers = [name for name, call in calls.items() if call.data_parameter]
     if readers and "data" not in words:
         raise InputError(f"In the plan, 'data' must be given: {readers[0]} needs a [data] table.")
@@ -69,6 +71,14 @@ def read_plan(path: Path) -> Plan:
         folder=_path(path, _text(output, "folder", f"{path.stem}-results")),
         report=_text(output, "report", "report.html"),
     )
+
+
+def _refuse_another_alpha(results: list[Result], alpha: float | None) -> None:
+    if alpha is not None and (others := {result._alpha for result in results} - {alpha}):
+        raise InputError(
+            f"The plan has alpha = {alpha:g}, and a result to pool was tested and cross-checked at "
+            f"{min(others):g}. Run each imputed data set at the plan's alpha."
+        )
 
 
 def _calls(words: Document) -> Iterator[tuple[str, Call]]:

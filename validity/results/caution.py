@@ -129,8 +129,10 @@ def large_alpha(alpha: float) -> Iterator[Caution]:
 
 def repeated_psus(design: Design) -> str:
     """A sentence for so few clusters that they may be a survey's PSU numbers."""
-    if not design.clustered or "survey" in design.features or design.units > _MOST_PSUS:
+    if not design.clustered or design.counts.get("strata", 1) > 1 or design.units > _MOST_PSUS:
         return ""
+    if "survey" in design.features:
+        return " If the PSUs' numbers repeat across strata, give the Survey its `strata`."
     return (
         " If these are a survey's PSU numbers, which repeat across its strata, give "
         "design=Survey(weights=, psu=, strata=) (--psu and --strata) in place of `cluster`."

@@ -12,20 +12,39 @@ from validity.fits.basis import Tabulated, rank_spline
 from validity.outcomes.outcome import Outcome
 from validity.scoring.held_out import HeldOut, hold_out
 from validity.scoring.lack_of_fit import with_jumps
-from validity.scoring.score_trend import with_score_trend
+from validity.scoring.score_trend import split_by_trend
 
 
 def flexible(held_out: HeldOut, scale: str) -> HeldOut:
     """With a spline in the score's ranks, which can also jump where the first outcome does.
 
-    It serves every outcome, or under concordance the first. Any covariates gain the score's trend.
+    It serves every outcome, or under concordance the first.
     """
     if scale == "concordance":
         return held_out.once("reordered", lambda: _reordered(held_out))
-    first, *proxies = held_out.outcomes
-    return held_out.once(
-        "flexible", lambda: _scored(held_out, _splines(held_out, [first.unconstrained(), *proxies]))
-    )
+    make = _beyond_trend if held_out.sample.given else _curved
+    return held_out.once("flexible", lambda: make(held_out))
+
+
+def _curved(held_out: HeldOut, earlier: HeldOut | None = None) -> HeldOut:
+    """`earlier` lends its base fits in place of those of `held_out`."""
+    (first, *proxies), earlier = held_out.outcomes, earlier or held_out
+    return _scored(earlier, _splines(held_out, [first.unconstrained(), *proxies], earlier))
+
+
+def _beyond_trend(held_out: HeldOut) -> HeldOut:
+    """Beside the score's trend: the worse for it of a spline in the score, and one in the rest."""
+    (given, rest), old = split_by_trend(held_out), held_out.fold_fits
+
+    def with_score(score: Array) -> HeldOut:
+        sample = replace(old.sample, scores={old.sample.score_name: score}, given=given)
+        return replace(held_out, fold_fits=replace(old, sample=sample))
+
+    def contrast(curved: HeldOut) -> float:
+        return min(proxy.skill for proxy in curved.losses[1:]) - curved.losses[0].skill
+
+    whole = _curved(with_score(old.sample.score), held_out)
+    return min(whole, _curved(with_score(rest), whole), key=contrast)
 
 
 def flagged(held_out: HeldOut, flag: Array) -> HeldOut:
@@ -60,11 +79,9 @@ def _fitted(
     outcomes: Sequence[Outcome],
     calibration: Calibration,
     score: Array,
-    trend: bool = False,
+    earlier: HeldOut | None = None,
 ) -> FoldFits:
-    sample, old = held_out.sample, held_out.fold_fits
-    if trend and sample.given:
-        sample = replace(sample, given=with_score_trend(held_out))
+    sample, old = held_out.sample, (earlier or held_out).fold_fits
     sample = replace(sample, scores={sample.score_name: score}, outcomes=tuple(outcomes))
     return calibrate(sample, old.folds, calibration, old)
 
@@ -73,12 +90,14 @@ def _scored(held_out: HeldOut, fold_fits: FoldFits) -> HeldOut:
     return hold_out(fold_fits, held_out.loss, held_out.seed, held_out)
 
 
-def _splines(held_out: HeldOut, outcomes: Sequence[Outcome]) -> FoldFits:
+def _splines(
+    held_out: HeldOut, outcomes: Sequence[Outcome], earlier: HeldOut | None = None
+) -> FoldFits:
     bins = held_out.bins
     spline = rank_spline(bins.normal_scores, held_out.sample.design.effective_rows)
     basis = Tabulated(with_jumps(held_out, outcomes[0], spline))
     calibration = Calibration("flexible", "a spline in the score's ranks", lambda codes: basis)
-    return _fitted(held_out, outcomes, calibration, bins.codes, trend=True)
+    return _fitted(held_out, outcomes, calibration, bins.codes, earlier)
 
 
 def _reordered(held_out: HeldOut) -> HeldOut:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Unpack
 import pandas as pd
 
 from validity import limits
-from validity.errors import InputError, finite_number
+from validity.errors import InputError
 from validity.falsification import prose
 from validity.falsification.analysis import Analysis, analysis_of
 from validity.falsification.judgement import Verdict, judge
@@ -22,7 +22,7 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import as_table, distinct_list
 from validity.inputs.table_like import TableLike
 from validity.outcomes.binary import BinaryOutcome
-from validity.outcomes.mislabelled import Mislabelled
+from validity.outcomes.mislabelled import Mislabelled, checked_rate
 from validity.results.base import Result
 from validity.results.caution import Caution
 from validity.results.study import study
@@ -111,7 +111,7 @@ def label_sensitivity(
     outcomes = ordered_outcomes(permissible, impermissible)
     k = position_of(outcome, outcomes, table.names)
     rates = [
-        [finite_number(what, rate) for rate in distinct_list(values, what)]
+        [checked_rate(what, rate) for rate in distinct_list(values, what)]
         for what, values in (("sensitivity", sensitivity), ("specificity", specificity))
     ]
     limits.at_most(limits.RATIOS, len(rates[0]) * len(rates[1]), "pairs of rates", "Try fewer.")
@@ -120,9 +120,8 @@ def label_sensitivity(
         raise InputError(
             f"label_sensitivity needs a binary column or a rule, as recorded, not {labels.name!r}."
         )
-    grid = [Mislabelled(labels.name, sensitivity=a, specificity=b) for a, b in product(*rates)]
     recorded = judge(Scorer(sample).held_out(analysis), analysis)
-    points = pd.DataFrame(_point(sample, k, errors, analysis) for errors in grid)
+    points = pd.DataFrame(_point(sample, k, pair, analysis) for pair in product(*rates))
     ran, verdict = points["reason"] == "", recorded.headline()["verdict"]
     if not (ran & (points["sensitivity"] + points["specificity"] < 2)).any() and not ran.all():
         raise InputError(f"No error rates could be tried. {points['reason'][~ran].iloc[0]}")
@@ -144,12 +143,12 @@ def label_sensitivity(
     )
 
 
-def _point(sample: Sample, k: int, errors: Mislabelled, analysis: Analysis) -> dict[str, Any]:
+def _point(sample: Sample, k: int, pair: tuple[float, ...], analysis: Analysis) -> dict[str, Any]:
     outcomes, labels = list(sample.outcomes), sample.outcomes[k]
     assert isinstance(labels, BinaryOutcome)
-    outcomes[k] = errors._applied(labels)
-    rates = {"sensitivity": errors.sensitivity, "specificity": errors.specificity}
+    rates = {"sensitivity": pair[0], "specificity": pair[1]}
     try:
+        outcomes[k] = Mislabelled(labels.name, **rates)._applied(labels)
         held_out = Scorer(replace(sample, outcomes=tuple(outcomes))).held_out(analysis)
         row = judge(held_out, analysis).row()
     except InputError as error:

@@ -108,8 +108,9 @@ def _coarsened(held_out: HeldOut) -> Iterator[Caution]:
                 yield Caution(
                     "coarsened",
                     f"To be comparable with {other.name!r}, {outcome.name!r} was cut at that "
-                    f"outcome's quantiles into {int(levels.max()) + 1:,} classes. A coarser "
-                    "outcome would otherwise have the higher concordance.",
+                    f"outcome's quantiles into {int(levels.max()) + 1:,} classes, which have a "
+                    f"concordance of {concordance_of(held_out, outcome, levels).value:.4f}. A "
+                    "coarser outcome would otherwise have the higher one.",
                     serious=False,
                 )
 

@@ -4,12 +4,12 @@ import inspect
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
 from validity.arrays import Array
-from validity.errors import InputError, finite_number, one_of
+from validity.errors import InputError, finite_number, listing, one_of
 from validity.inference.bayes.backend import quietly
 
 
@@ -20,13 +20,19 @@ class Prior(Mapping[str, Any]):
 
     Args:
         name: One of PyMC's continuous distributions of a single number.
+        *unnamed: Refused, since the order of parameters differs between libraries.
         **parameters: That distribution's parameters, each a number.
 
     Raises:
         InputError: If PyMC has no such distribution or parameter, or a value is impossible.
     """
 
-    def __init__(self, name: str, **parameters: float) -> None:
+    def __init__(self, name: str, *unnamed: Never, **parameters: float) -> None:
+        if unnamed:
+            raise InputError(
+                f'A prior takes its parameters by name, as in Prior("Normal", mu=0, sigma=1), and '
+                f"not {listing(unnamed)}."
+            )
         with _evaluating() as pm:
             known = pm.distributions.continuous.__all__
             self.name = one_of("continuous distribution", name, known)

@@ -161,7 +161,10 @@ add_plots(
     MultiverseResult, {"specification-curve": Plot(_specification_curve, _CHOICES, row_height=0.33)}
 )
 add_plots(TippingPoint, {"curve": _evidence_along("margin", "Margin")})
-add_plots(SelectionSensitivity, {"curve": _evidence_along("ratio", "Ratio of unseen to seen rows")})
+add_plots(
+    SelectionSensitivity,
+    {"curve": _evidence_along("ratio", "Ratio of the unseen rows' loss or odds")},
+)
 add_plots(
     LabelSensitivity, {"grid": Plot(_error_rates, "The verdict at each pair of error rates.")}
 )

@@ -20,7 +20,7 @@ from validity.studies.simulation.scenario import Scenario, of_curves
 
 Rows = dict[str, np.ndarray]
 
-_RANDOM = re.compile(r"random-(\d{1,9})(?:, ?gap[ =](\d*\.?\d+(?:e-\d+)?))?")
+_RANDOM = re.compile(r"random-(\d{1,9})(?:, ?([a-z]+))?(?:, ?gap[ =](\d*\.?\d+(?:e-\d+)?))?")
 
 _TWINS = [(0.5, 1.0)] * 2
 _CLUSTERED: dict[str, Any] = {"cluster_size": 20}
