@@ -144,15 +144,10 @@ class Survey(Compound):
                 f"{self.weights!r}, and should about equal them. If they are factors, multiply "
                 "them by the weights. If you rescaled the weights, rescale these alike."
             )
-        sums = loss.sum(axis=0)
-        products = used.sum() - sums - sums[:, None] + loss.T @ loss
-        sizes = np.linalg.eigvalsh(products)
-        # Rounded weights have full rank, so a direction that small does not count.
-        rank = int(np.count_nonzero(sizes > 1e-6 * np.mean(sizes[:-1])))
         if not loss.any():
             raise InputError("The replicate weights all equal the weights, so show no variance.")
         supplied = Supplied(loss, np.broadcast_to(np.asarray(self.scale), len(names)))
-        return Replicated(len(weights), weights, supplied=supplied, rank=rank)
+        return Replicated(len(weights), weights, supplied=supplied)
 
 
 def checked_design(design: object) -> Survey | None:

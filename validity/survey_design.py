@@ -81,12 +81,15 @@ class Stratified(SurveyDesign):
 
     @property
     def cr2_df(self) -> float:
-        """Satterthwaite's for the strata's variances, if that is less than either other count."""
-        q = self.totals(self.row_weights[:, None])[:, 0]
-        sums, squares = (np.bincount(self._stratum, x, len(self._sizes)) for x in (q, q**2))
+        """Satterthwaite's: the least, whether a PSU's rows are independent or all alike."""
         n = self._sizes
-        spread = ((n * (n - 2) * squares + sums**2) / (n - 1) ** 2).sum()
-        return float(np.clip(q.sum() ** 2 / spread, 1, super().cr2_df))
+
+        def satterthwaite(variances: Array) -> float:
+            sums, squares = (np.bincount(self._stratum, variances**k, len(n)) for k in (1, 2))
+            return sums.sum() ** 2 / ((n * (n - 2) * squares + sums**2) / (n - 1) ** 2).sum()
+
+        each = self.totals(self.row_weights[:, None])[:, 0], self.unit_weights**2
+        return float(np.clip(min(map(satterthwaite, each)), 1, super().cr2_df))
 
     def take(self, rows: Rows) -> Design:
         if isinstance(rows, slice):
@@ -126,10 +129,14 @@ class Stratified(SurveyDesign):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Replicated(SurveyDesign):
-    """`rank` is that of the whole survey's replicate weights."""
-
     supplied: Supplied
-    rank: int
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        """The λ for which a mean's estimated variance is Σ λ·χ²₁, were these rows independent."""
+        w, loss = self.row_weights, self.supplied.loss
+        roots = (loss - w @ loss / w.sum()) * w[:, None] * np.sqrt(self.supplied.scales)
+        return np.linalg.eigvalsh(roots.T @ roots)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -137,7 +144,13 @@ class Replicated(SurveyDesign):
 
     @property
     def df(self) -> int:
-        return max(1, min(self.rank, self.n) - 1)
+        """The replicate weights' rank in these rows, less 1. Their rounding adds nothing."""
+        return max(1, int(np.count_nonzero(self._spectrum > 1e-6 * self._spectrum.mean())))
+
+    @property
+    def cr2_df(self) -> float:
+        """Satterthwaite's."""
+        return max(1.0, self._spectrum.sum() ** 2 / max(self._spectrum @ self._spectrum, 1e-300))
 
     def take(self, rows: Rows) -> Design:
         if isinstance(rows, slice):

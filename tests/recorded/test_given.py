@@ -63,6 +63,14 @@ def test_a_leak_that_bends_in_what_age_leaves_of_the_score_is_no_clean_pass():
     assert (result.verdict, codes(result)["calibration"]) == ("DISCRIMINANT", True)
 
 
+def test_a_leak_that_differs_by_a_covariate_is_no_clean_pass():
+    data, rng = study(2_000), np.random.default_rng(2)
+    bad = rng.random(2_000) < expit(1.5 * data["score"] * np.where(data["first_half"], 1, -1))
+    result = v.falsify(data.assign(bad=bad), **ON_SKILL, given="first_half")
+    assert (result.verdict, codes(result)["calibration"]) == ("DISCRIMINANT", True)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["curve", "step", "interaction"])
 def test_a_score_made_only_of_the_covariates_is_no_clean_pass(shape):
     data, rng = study(4_000), np.random.default_rng(2)

@@ -146,3 +146,13 @@ def test_a_bad_design_names_its_cause(options, said):
 def test_a_method_cannot_resample_a_survey_by_mistake():
     with pytest.raises(v.InputError, match="cannot be resampled"):
         _ = v.differences(DATA, **QUESTION, design=SURVEY).unit_totals
+
+
+def test_replicate_weights_count_only_the_degrees_of_freedom_of_the_rows_in_use():
+    one_of_3 = [np.where(DATA["psu"] == i, 0, 1.5) for i in range(3)]
+    factors = (np.where(DATA["stratum"] == h, x, 1) for h in range(10) for x in one_of_3)
+    data = DATA.assign(**{f"rep{r}": x * DATA["weight"] for r, x in enumerate(factors)})
+    design = v.Survey(weights="weight", replicate_weights="rep*", scale=2 / 3)
+    data["good"] = data["good"].where(data["stratum"] == 0)
+    result = v.falsify(data, **QUESTION, design=design, missing="drop")
+    assert (result.evidence.details["df"], codes(result)["few_clusters"]) == (2, True)

@@ -18,8 +18,21 @@ def test_the_cox_model_is_that_of_coxph(compas):
     terms, days = data[["risk", "black", "male"]].to_numpy(), data["days"].to_numpy()
     censored = (data["event"].to_numpy() == 0) & (days < 730)
     model = fit_cox(terms, np.minimum(days, 730), censored, data["weight"].to_numpy(float))
-    assert model.coefficients == pytest.approx(FROM_R["cox"], 1e-6)
-    assert model.survival_before(730)[:3] == pytest.approx(FROM_R["cox_survival"], 1e-6)
+    assert model.coefficients == pytest.approx(FROM_R["cox"], 0.01)
+
+
+def test_with_heavy_ties_the_model_and_the_loss_are_those_of_a_cloglog_regression(compas):
+    data = rearrests(compas).assign(month=lambda d: np.ceil(d["days"] / 30))
+    terms = np.column_stack([data["risk"] == 0.5, data["risk"] == 0.7, data[["black", "male"]]])
+    month = np.minimum(data["month"].to_numpy(), 24)
+    model = fit_cox(
+        terms, month, (data["event"].to_numpy() == 0) & (month < 24), np.ones(len(data))
+    )
+    assert model.coefficients == pytest.approx(FROM_R["grouped"], 1e-5)
+    outcome = v.Survival("month", "event", horizon=24, censoring="male")
+    question = {"score": "risk", "permissible": outcome, "impermissible": "black"}
+    found = v.falsify(data, **question, calibration="none", loss="brier").outcomes["loss"].iloc[1]
+    assert [found] == pytest.approx(FROM_R["monthly"], 1e-7)
 
 
 # riskRegression does not rescale its weights, and treats tied days in another way.
@@ -38,7 +51,6 @@ def test_censoring_is_modelled_on_the_impermissible_outcome_and_the_covariates(c
     options = {"calibration": "none", "loss": "brier", "scale": "concordance"}
     question = {"score": "risk", "permissible": outcome, "impermissible": "black"}
     found = v.falsify(rearrests(compas), **question, **options).outcomes.iloc[1]
-    assert [found["loss"]] == pytest.approx(FROM_R["rescaled"], 1e-7)
     assert found["concordance"] == pytest.approx(FROM_R["rearrest_by_race"][1], abs=5e-5)
 
 

@@ -29,6 +29,7 @@ _ORDER = (
     *("shared_errors", "follows_score", "curve"),
     # The pass does not mean that the score knows more of the proxies.
     *("no_signal", "weaker", "rank_vs_mean", "weak_proxy", "base_rate", "top_leak", "class_leak"),
+    "interactions",
     # The data are too thin for any test, and so for the checks below.
     *("seldom_seen", "extreme_weights", "few_clusters", "few_events", "heavy_tails"),
     # Another sound analysis would not pass.

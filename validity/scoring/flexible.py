@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from validity.arrays import Array
+from validity.arrays import Array, mean
 from validity.calibration.choices import PLATT, TWO_STEPS, Calibration
-from validity.calibration.fold_fits import FoldFits, calibrate
+from validity.calibration.fold_fits import FoldFits, calibrate, fit_baselines, fit_each
 from validity.fits.basis import Tabulated, rank_spline
+from validity.fits.fit import Fit
 from validity.outcomes.outcome import Outcome
 from validity.scoring.held_out import HeldOut, hold_out
+from validity.scoring.interactions import score_trend, slopes_by_covariate
 from validity.scoring.lack_of_fit import with_jumps
-from validity.scoring.score_trend import split_by_trend
 
 
 def flexible(held_out: HeldOut, scale: str) -> HeldOut:
@@ -26,25 +27,50 @@ def flexible(held_out: HeldOut, scale: str) -> HeldOut:
     return held_out.once("flexible", lambda: make(held_out))
 
 
-def _curved(held_out: HeldOut, earlier: HeldOut | None = None) -> HeldOut:
-    """`earlier` lends its base fits in place of those of `held_out`."""
+def _curved(held_out: HeldOut, earlier: HeldOut | None = None, *more: Array) -> HeldOut:
+    """`earlier` lends its base fits in place of those of `held_out`. `more` are further terms."""
     (first, *proxies), earlier = held_out.outcomes, earlier or held_out
-    return _scored(earlier, _splines(held_out, [first.unconstrained(), *proxies], earlier))
+    free = first.unconstrained()
+    curved = _scored(earlier, _splines(held_out, [free, *proxies], earlier, *more))
+    return curved if free is first else _without_overfit(curved)
+
+
+def _without_overfit(curved: HeldOut) -> HeldOut:
+    """With the first outcome's mean losses halfway to their in-sample values.
+
+    A model with a curve for every class loses so much on held-out rows that a leak would not show.
+    """
+    fits, sample, (first, *others) = curved.fold_fits, curved.sample, curved.losses
+    outcome, every_row = first.outcome, np.ones((1, sample.n), bool)
+    weights = sample.design.row_weights * outcome.seen_weights * (fits.times_evaluated > 0)
+
+    def shift(fit: Fit | None, held: float) -> float:
+        assert fit is not None
+        rows = outcome.losses(curved.loss, outcome.target(), fit.predict(fits.inputs))
+        return float(mean(rows, weights) - held) / 2
+
+    own = shift(
+        fit_each(sample, [outcome], every_row, fits.calibration, fits.basis)[0][0], first.mean
+    )
+    base = shift(fit_baselines(sample, outcome, every_row, fits.base_basis)[0], first.base_mean)
+    shifted = replace(first, rows=first.rows + own, mean=first.mean + own)
+    shifted = replace(shifted, base_rows=first.base_rows + base, base_mean=first.base_mean + base)
+    return replace(curved, losses=(shifted, *others))
 
 
 def _beyond_trend(held_out: HeldOut) -> HeldOut:
     """Beside the score's trend: the worse for it of a spline in the score, and one in the rest."""
-    (given, rest), old = split_by_trend(held_out), held_out.fold_fits
+    trend, old, slopes = score_trend(held_out), held_out.fold_fits, slopes_by_covariate(held_out)
 
     def with_score(score: Array) -> HeldOut:
-        sample = replace(old.sample, scores={old.sample.score_name: score}, given=given)
+        sample = replace(old.sample, scores={old.sample.score_name: score}, given=trend.given)
         return replace(held_out, fold_fits=replace(old, sample=sample))
 
     def contrast(curved: HeldOut) -> float:
         return min(proxy.skill for proxy in curved.losses[1:]) - curved.losses[0].skill
 
-    whole = _curved(with_score(old.sample.score), held_out)
-    return min(whole, _curved(with_score(rest), whole), key=contrast)
+    whole = _curved(with_score(old.sample.score), held_out, *slopes)
+    return min(whole, _curved(with_score(trend.rest), whole, *slopes), key=contrast)
 
 
 def flagged(held_out: HeldOut, flag: Array) -> HeldOut:
@@ -91,13 +117,16 @@ def _scored(held_out: HeldOut, fold_fits: FoldFits) -> HeldOut:
 
 
 def _splines(
-    held_out: HeldOut, outcomes: Sequence[Outcome], earlier: HeldOut | None = None
+    held_out: HeldOut, outcomes: Sequence[Outcome], earlier: HeldOut | None = None, *more: Array
 ) -> FoldFits:
     bins = held_out.bins
     spline = rank_spline(bins.normal_scores, held_out.sample.design.effective_rows)
-    basis = Tabulated(with_jumps(held_out, outcomes[0], spline))
+    table, codes = with_jumps(held_out, outcomes[0], spline), bins.codes
+    if more:  # Each row is then a bin of its own.
+        table, codes = np.hstack([table[codes], *more]), np.arange(len(codes))
+    basis = Tabulated(table)
     calibration = Calibration("flexible", "a spline in the score's ranks", lambda codes: basis)
-    return _fitted(held_out, outcomes, calibration, bins.codes, earlier)
+    return _fitted(held_out, outcomes, calibration, codes, earlier)
 
 
 def _reordered(held_out: HeldOut) -> HeldOut:

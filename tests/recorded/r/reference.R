@@ -68,18 +68,24 @@ values$rearrest_by_race <- scored(Hist(days, event) ~ level + black + male, comp
 values$death_after <- scored(Hist(days, cause) ~ level, up_to(table_of("support"), "cause", 730),
                              cause = 2)
 
-# The Cox model itself. An event leaves the risk set before a censoring on the same day.
-cox <- coxph(Surv(days - event / 2, 1 - event) ~ risk + black + male, compas, weights = weight,
-             robust = FALSE)
-values$cox <- coef(cox)
-values$cox_survival <- summary(survfit(cox, newdata = compas[1:3, ]), times = 729.75)$surv
+# The Cox model. An event leaves the risk set before a censoring at the same time.
+values$cox <- coef(coxph(Surv(days - event / 2, 1 - event) ~ risk + black + male, compas,
+                         weights = weight, robust = FALSE))
 
-# The Brier score with those weights, rescaled to a mean of 1.
-cox <- coxph(Surv(days - event / 2, 1 - event) ~ factor(risk) + black + male, compas)
-baseline <- basehaz(cox, centered = FALSE)
-before <- stepfun(baseline$time, c(0, baseline$hazard))(pmin(compas$days, 730) - 0.75)
-weights <- compas$event * exp(before * predict(cox, type = "risk", reference = "zero"))
-values$rescaled <- weighted.mean(((compas$days <= 730) - compas$risk)^2, weights)
+# By month the ties are heavy, and the model is a binary regression on each month at risk.
+monthly <- table_of("compas")
+monthly$month <- pmin(ceiling(monthly$days / 30), 24)
+monthly$lost <- monthly$event == 0 & monthly$month < 24
+months <- monthly$month - !monthly$lost
+long <- monthly[rep(seq_along(months), months), ]
+long$at <- sequence(months)
+grouped <- glm(lost & at == month ~ 0 + factor(at) + factor(risk) + black + male,
+               binomial("cloglog"), long, control = list(epsilon = 1e-12))
+values$grouped <- tail(coef(grouped), 4)
+before <- c(0, cumsum(exp(head(coef(grouped), 23))))[monthly$month]
+risk <- exp(model.matrix(~ factor(risk) + black + male, monthly)[, -1] %*% values$grouped)
+happened <- monthly$event == 1 & monthly$days <= 720
+values$monthly <- weighted.mean((happened - monthly$risk)^2, (!monthly$lost) * exp(before * risk))
 
 imputed <- table_of("imputed")
 pooled <- mice::pool.scalar(imputed$estimate, imputed$std_error^2, n = 600, k = 1)

@@ -13,6 +13,7 @@ from validity.results.summary import joined, number, p_phrase
 from validity.scoring.concordance import comparable_levels, repeated_as
 from validity.scoring.flexible import by_class, flagged
 from validity.scoring.held_out import HeldOut
+from validity.scoring.interactions import score_trend
 from validity.scoring.lack_of_fit import FEWEST_FLAGGED, Curve
 from validity.scoring.scales import differences_on
 
@@ -20,6 +21,7 @@ _TOP_SHARES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25)
 _Z_MORE_SKILL = 1.645
 _Z_ADDS = 2.7  # One of the 16 flags passes this by chance about 4% of the time.
 _MOST_LEVELS = 256
+_MOST_MISSED = 1 / 3
 
 
 def leaks(question: Question) -> Iterator[Check]:
@@ -27,6 +29,8 @@ def leaks(question: Question) -> Iterator[Check]:
     # A ranking does not allow for covariates.
     if analysis.scale != "concordance" and not analysis.given:
         yield from held_out.once("ranking", lambda: list(_ranking(held_out)))
+    if analysis.given:
+        yield from _interactions(held_out)
     if "skill" in held_out.scales:
         yield from held_out.once("top leak", lambda: list(_top_leak(held_out)))
         yield from _class_leak(question)
@@ -49,6 +53,19 @@ def _ranking(held_out: HeldOut) -> Iterator[Check]:
                 f"The score ranks {first.name!r} at least as well as {name!r}: the concordances "
                 f"(AUCs) are {pairs[name][0]:.3f} and {pairs[name][1]:.3f}. Losses and skills "
                 'depend on the base rates, and ranks do not. Test with scale="concordance".'
+            ),
+        )
+
+
+def _interactions(held_out: HeldOut) -> Iterator[Check]:
+    """Where a flexible model finds much that additive ones miss, there is more that it misses."""
+    if (missed := score_trend(held_out).missed) > _MOST_MISSED:
+        yield Check(
+            "interactions",
+            lambda: (
+                f"Of what additive splines in the covariates leave of the score, at least "
+                f"{missed:.0%} is steps or interactions in those same covariates. The pass may owe "
+                "all to them. Add them to `given`, as rules or as columns of their own."
             ),
         )
 
