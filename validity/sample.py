@@ -1,38 +1,26 @@
-"""The rows of one analysis as checked arrays: scores, outcomes, weights and clusters."""
+"""The rows of one analysis as checked arrays: scores, outcomes, covariates and a design."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
-from typing import Literal, get_args
+from typing import Literal
 
-import numpy as np
 import pandas as pd
 
 from validity import limits
 from validity.arrays import Array, take
-from validity.covariates import Covariate, Known, read_covariates
+from validity.covariates import Covariate, Known
 from validity.design import Design
-from validity.errors import InputError, listing, one_of, unknown
+from validity.errors import InputError, unknown
 from validity.given import refuse_circular
-from validity.inputs.columns import MISSING, Labels, labels, numbers
-from validity.inputs.non_response import non_response
+from validity.inputs.columns import Labels
 from validity.inputs.outcomes import OutcomeSpec, source_columns
-from validity.inputs.table import Table, as_list, as_table, not_a_column, positions
-from validity.observation import Observed, with_observation
-from validity.outcomes import read_binary, read_outcome
+from validity.inputs.table import as_list, not_a_column
 from validity.outcomes.estimated import with_estimated_chance
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
-from validity.results.summary import counted, joined
-from validity.survey import Survey
 
 Missing = Literal["raise", "drop"]
 Outcomes = OutcomeSpec | Sequence[OutcomeSpec]
-
-_SELECTED = (
-    " If an outcome is seen only for selected rows, dropping the rest can give a false pass, and "
-    "falsify has observed= for that."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,162 +140,3 @@ def position_of(outcome: object, outcomes: Sequence[OutcomeSpec], columns: Seque
     if str(outcome) not in sources:
         raise unknown("outcome", str(outcome), names)
     return sources.index(str(outcome))
-
-
-def read_sample(
-    data: object,
-    scores: Sequence[str],
-    outcomes: Sequence[OutcomeSpec],
-    *,
-    weights: str | None = None,
-    cluster: str | None = None,
-    split: object = None,
-    design: Survey | None = None,
-    observed: Observed | None = None,
-    given: Sequence[str] = (),
-    groups: Mapping[str, str] | None = None,
-    missing: str = "raise",
-    reader: Callable[[Table, object], Outcome] = read_outcome,
-    may_be_missing: str | None = None,
-) -> Sample:
-    """Read the named columns and keep the complete rows. Call `prepared` on the final rows."""
-    one_of("setting for `missing`", missing, get_args(Missing))
-    table = as_table(data)
-    score_values = {str(name): numbers(table[name]) for name in scores}
-    if len(score_values) < len(scores):
-        raise InputError(f"A score is given twice: {listing(scores)}. Name each once.")
-    read = [reader(table, spec) for spec in outcomes]
-    _refuse_repeats(read)
-    gaps = {name: np.isnan(values) for name, values in score_values.items()}
-    if observed is not None:
-        read = with_observation(read, observed, table, gaps)
-    in_full = (o for o in read if o.observation is None and o.seen_by is None)
-    gaps |= {o.name: ~o.seen for o in in_full if o.name != may_be_missing}
-    cautions = [caution for name in scores for caution in non_response(table[name])]
-    covariates = read_covariates(table, given)
-    for covariate in (*covariates, *(x for outcome in read for x in outcome.covariates)):
-        gaps[covariate.name] = gaps.get(covariate.name, False) | np.isnan(covariate.values)
-        cautions += covariate.cautions
-
-    drawn, calibrates = _design(table, weights, cluster, design, gaps, cautions), None
-    if isinstance(split, str):
-        sides = read_binary(table, split)
-        calibrates, gaps[split] = sides.values == 1, ~sides.seen
-    grouping = {role: _grouping(table, name, cautions) for role, name in (groups or {}).items()}
-    gaps |= {group.name: group.codes == MISSING for group in grouping.values()}
-
-    sample = Sample(score_values, tuple(read), table.index, drawn, calibrates, grouping)
-    sample = replace(sample, test_fold=_test_fold(split, sample.n), given=covariates)
-    sample = _complete_rows(sample, gaps, missing)
-    ruled = {label: codes for outcome in read for label, codes in outcome.counted().items()}
-    ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
-    counts = {
-        name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))
-        for name, codes in ruled.items()
-    }
-    cautions = [*sample.cautions, *dict.fromkeys(cautions)]
-    return replace(sample, cautions=tuple(cautions), rule_counts=counts)
-
-
-def _design(
-    table: Table,
-    weights: str | None,
-    cluster: str | None,
-    survey: Survey | None,
-    gaps: dict[str, Array],
-    cautions: list[Caution],
-) -> Design:
-    """It adds where its columns are missing, and any doubts."""
-    weights = weights if survey is None else survey.weights
-    weight_values = clusters = None
-    if weights is not None:
-        weight_values = _weights(table[weights])
-        gaps[weights] = np.isnan(weight_values)
-    if survey is not None:
-        return survey._read(table, weight_values, gaps, cautions)
-    if cluster is not None:
-        clusters = (names := labels(table[cluster])).codes
-        cautions += names.cautions(serious=False)
-        gaps[cluster] = clusters == MISSING
-    return Design(len(table.index), weight_values, clusters)
-
-
-def _sides(group: Labels) -> Array:
-    return np.array([*group.values, MISSING], dtype=np.int8)[group.codes]
-
-
-def _grouping(table: Table, name: str, cautions: list[Caution]) -> Labels:
-    """A column's labels, or the two sides of a rule. Any cautions about them are added."""
-    if not isinstance(name, str) or positions(name, table.names):
-        cautions += (group := labels(table[name])).cautions(serious=False)
-        return group
-    cautions += (sides := read_binary(table, name)).cautions
-    codes = sides.values.astype(np.intp)
-    if not (codes == 0).any():
-        return Labels(name, np.minimum(codes, 0), [True])
-    return Labels(name, codes, [False, True][: codes.max() + 1])
-
-
-def _test_fold(split: object, rows: int) -> Array | None:
-    test_fold = getattr(split, "test_fold", None)
-    if test_fold is not None and len(test_fold) != rows:
-        raise InputError(
-            f"The predefined split has {len(test_fold):,} rows, and the data have {rows:,}. Give "
-            "a fold for every row, even those that are to be dropped."
-        )
-    return None if test_fold is None else np.asarray(test_fold)
-
-
-def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Sample:
-    if "survey" in sample.design.features:  # A row outside the subpopulation needs no values.
-        gaps = {name: gap & (sample.design.row_weights != 0) for name, gap in gaps.items()}
-    gaps = {name: gap for name, gap in gaps.items() if gap.any()}
-    where = [f"{name!r} in {counted(int(gap.sum()), 'row')}" for name, gap in gaps.items()]
-    if gaps and missing == "raise":
-        first = int(next(iter(gaps.values())).argmax()) + 1
-        selected = len(sample.outcomes) > 1 and any(o.name in gaps for o in sample.outcomes)
-        raise InputError(
-            f"Values are missing (empty, NaN or an error such as #REF!): {joined(where)}, first in "
-            f"data row {first:,}. "
-            'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out.'
-            + (_SELECTED if selected else "")
-        )
-    reasons = [f"missing values ({joined(where)})"] if gaps else []
-    unusable = list(gaps.values())
-    if (weights := sample.design.weights) is not None and (weightless := weights == 0).any():
-        reasons.append(f"a weight of 0 ({counted(int(weightless.sum()), 'row')})")
-        unusable.append(weightless)
-    if not unusable:
-        return sample
-    keep = np.flatnonzero(~np.logical_or.reduce(unusable))
-    dropped = sample.n - len(keep)
-    message = f"Left out {dropped:,} of {sample.n:,} rows, for {joined(reasons)}."
-    if not len(keep):
-        raise InputError(f"{message} No row is left to analyse.")
-    caution = Caution("dropped_rows", message, serious=False)
-    return replace(sample.of_rows(keep), dropped=dropped, cautions=(caution,))
-
-
-def _weights(column: pd.Series) -> Array:
-    values = numbers(column)
-    if negative := int((values < 0).sum()):
-        raise InputError(
-            f"The weights {column.name!r} are negative in {counted(negative, 'row')}. "
-            "Sampling weights must be 0 or more."
-        )
-    if not (values > 0).any():
-        raise InputError(
-            f"The weights {column.name!r} are all zero or missing. Give positive sampling weights."
-        )
-    return values
-
-
-def _refuse_repeats(outcomes: list[Outcome]) -> None:
-    for first, second in combinations(outcomes, 2):
-        alike = first.column == second.column and type(first) is type(second)
-        relabelled = first.rule is not None and first.rule == second.rule
-        if relabelled or (alike and (first.repeats(second) or first.name == second.name)):
-            raise InputError(
-                f"The same outcome is given twice, as {first.name!r} and {second.name!r}. An "
-                "outcome cannot be both permissible and impermissible, nor count twice: remove one."
-            )

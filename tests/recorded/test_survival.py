@@ -127,3 +127,9 @@ def test_the_result_shows_what_was_taken_as_the_event(tmp_path):
     assert "The event in 'died' is 'Alive (1)'." in words(result)
     early = DATA["died"][DATA["days"] < 1]
     assert list(result.rules.iloc[1, 1:]) == [early.sum(), 600 - len(early), (early == 0).sum()]
+
+
+def test_a_rule_on_a_column_that_looks_like_a_spelling_stays_a_rule():
+    data = DATA.rename(columns={"good": "survival(5y)"})
+    asked = v.falsify(data, **ASKED, permissible="survival(5y) in (1)")
+    assert asked.p_value == v.falsify(DATA, **QUESTION).p_value

@@ -5,7 +5,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSp
 import validity as v
 from tests.support import QUESTION, rows
 from validity.calibration.splits import make_folds
-from validity.sample import read_sample
+from validity.reading import read_sample
 
 DATA = rows(503)
 

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import validity as v
 from tests.simulations.latent_data import Proxies
-from validity.sample import read_sample
+from validity.reading import read_sample
 from validity.studies.latent import predictive
 from validity.studies.latent.counts import counts_of, refuse_copied_or_reversed
 from validity.studies.latent.directions import Directions

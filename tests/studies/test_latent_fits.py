@@ -14,7 +14,7 @@ import validity as v
 from tests.simulations.latent_data import Proxies
 from validity.cli import app
 from validity.inference.bayes import latent
-from validity.sample import read_sample
+from validity.reading import read_sample
 from validity.studies.latent.counts import counts_of
 
 pytestmark = pytest.mark.bayes

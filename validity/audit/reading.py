@@ -17,10 +17,11 @@ from validity.observation import Observed, described_observed
 from validity.outcomes import read_binary
 from validity.outcomes.binary import BinaryOutcome
 from validity.outcomes.outcome import Outcome
+from validity.reading import read_sample
 from validity.results.base import to_jsonable
 from validity.results.caution import Caution
 from validity.results.summary import joined
-from validity.sample import Sample, read_sample
+from validity.sample import Sample
 from validity.survey import Survey, checked_design, design_phrase, refuse_two_designs
 
 

@@ -18,8 +18,9 @@ from validity.inputs.table import as_list, as_table
 from validity.losses import AnyLoss, described_loss, resolve_loss
 from validity.observation import Observed, described_observed, estimated_outcomes
 from validity.outcomes.mislabelled import Mislabelled
+from validity.reading import read_sample
 from validity.results.base import describe, to_jsonable
-from validity.sample import Missing, Sample, read_sample
+from validity.sample import Missing, Sample
 from validity.scoring.scales import SCALES, Variance
 from validity.survey import Survey, checked_design, refuse_two_designs
 

@@ -1,6 +1,7 @@
 """How an outcome is named: by a column, by a rule, or by an object that gives its kind."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -59,7 +60,12 @@ def parse_spec(spec: object, names: Sequence[str]) -> OutcomeSpec:
         return spec
     word, _, inside = spec[:-1].partition("(")
     word = word.strip().casefold()
-    return _SPELLINGS[word](word, inside) if word in _SPELLINGS else spec
+    if word not in _SPELLINGS:
+        return spec
+    with suppress(InputError):  # A rule on a column such as "Survival (5 years)" stays a rule.
+        rules.parse(spec, names)
+        return spec
+    return _SPELLINGS[word](word, inside)
 
 
 def source_columns(spec: object, names: Sequence[str]) -> tuple[str, ...]:

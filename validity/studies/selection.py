@@ -158,18 +158,17 @@ def selection_sensitivity(
     def at(ratio: float, chosen: Analysis = searching) -> Judgement:
         if ratio == 1:
             return judgement
-        if by_odds:
-            both = (_at_odds(held_out, k, odds) for odds in (ratio, 1 / ratio))
-        else:
-            both = (_worsened(held_out, k, partial.seen, x) for x in [ratio if k else 1 / ratio])
-        each = (differences_on(changed, analysis.scale, analysis.variance) for changed in both)
+        changed = (
+            [_at_odds(held_out, k, odds) for odds in (ratio, 1 / ratio)]
+            if by_odds
+            else [_worsened(held_out, k, partial.seen, ratio if k else 1 / ratio)]
+        )
+        each = (differences_on(one, analysis.scale, analysis.variance) for one in changed)
         differences = min(each, key=lambda d: t_statistic(d.contrast, analysis.margin).min())
         return replace(judgement, differences=differences, evidence=run_method(differences, chosen))
 
     # A pass that is lost at some odds can return at greater ones, so the search starts near 1.
-    lost = (
-        (x for x in _ODDS_TO_TRY if not at(x).passes) if by_odds and judgement.passes else iter(())
-    )
+    lost = (x for x in (_ODDS_TO_TRY if by_odds else ()) if not at(x).passes)
     tipping, cautions = last_pass(at, 1.0, next(lost, _LARGEST_RATIO)), judgement.cautions
     if tipping is not None:
         cautions = with_tipping_cautions(cautions, at(tipping, analysis).evidence.cautions)

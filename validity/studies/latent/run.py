@@ -15,10 +15,11 @@ from validity.inference.resampling import refuse_too_few
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table_like import TableLike
 from validity.outcomes import read_binary
+from validity.reading import read_sample
 from validity.results.base import library_versions, to_jsonable
 from validity.results.caution import in_order
 from validity.results.study import study
-from validity.sample import Missing, ordered_outcomes, read_sample
+from validity.sample import Missing, ordered_outcomes
 from validity.seeds import stream
 from validity.studies.latent import cautions, summaries
 from validity.studies.latent.counts import counts_of, refuse_copied_or_reversed
