@@ -26,6 +26,7 @@ nav:
       - The data that studies have: study-data.md
       - Many tests and sensitivity: studies.md
       - Disparate impact and metrics: audit.md
+      - What a pass cannot show: label-bias.md
       - Simulation and power: scenarios.md
       - Plans: plans.md
       - Extensions: extensions.md

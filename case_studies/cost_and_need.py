@@ -1,7 +1,6 @@
-"""Cost against need, on simulated patients."""
+"""Cost against need, on simulated patients: falsify, find the label's bias, and choose a label."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,23 @@ import validity as v
 from case_studies.page import FOLDER, Page
 
 PATIENTS = 10_000
-OPTIONS: dict = {"permissible": v.Continuous("need"), "scale": "skill", "loss": "brier"}
+FEATURES = ["diagnoses", "lab_results", "past_spending"]
+SICK, GROUP = "conditions > p75", "underserved"
 
 
 def patients(rng: np.random.Generator) -> pd.DataFrame:
-    """Need follows illness. Cost follows illness and access to care, and is log-normal."""
+    """Both groups are equally ill. One has less access to care, so less is spent on it."""
     illness, access, *noise = rng.standard_normal((6, PATIENTS))
+    underserved = rng.random(PATIENTS) < 0.25
+    spending = 0.7 * illness + 0.6 * access - 0.6 * underserved
     return pd.DataFrame(
         {
+            GROUP: underserved,
             "diagnoses": illness + 0.7 * noise[0],
-            "past_spending": 0.6 * illness + 0.8 * access + 0.4 * noise[1],
-            "need": illness + 0.7 * noise[2],
-            "cost": 3_000 * np.exp(0.8 * illness + access + 0.7 * noise[3]),
+            "lab_results": illness + 0.7 * noise[1],
+            "past_spending": spending + 0.3 * noise[2],
+            "conditions": rng.poisson(np.exp(0.2 + 0.7 * illness)),
+            "cost": 3_000 * np.exp(spending + 0.7 * noise[3]),
         }
     )
 
@@ -30,41 +34,56 @@ def patients(rng: np.random.Generator) -> pd.DataFrame:
 def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     command = "python -m case_studies.cost_and_need"
     page = Page(folder / "cost-and-need.md", "Cost against need (simulated)", command)
-    rng, features = np.random.default_rng(0), ["diagnoses", "past_spending"]
+    rng = np.random.default_rng(0)
     train, data = patients(rng), patients(rng)
-    for name, target in (("cost_model", np.log(train["cost"])), ("need_model", train["need"])):
-        data[name] = LinearRegression().fit(train[features], target).predict(data[features])
+    cost, need = np.log(train["cost"]), np.log1p(train["conditions"])
+    labels = {"cost_model": cost, "mixed_model": cost + need, "need_model": need}
+    for name, label in labels.items():
+        data[name] = LinearRegression().fit(train[FEATURES], label).predict(data[FEATURES])
     page.text(f"""
-        **These data are simulated, and say nothing about any real health system.** They follow the
-        falsification paper's motivating example: a score meant to find patients in need, but
-        trained on cost, which also reflects who has access to care.
+        **These data are simulated, and say nothing about any real health system.** They follow
+        Obermeyer, Powers, Vogeli and Mullainathan (2019), "Dissecting racial bias in an algorithm
+        used to manage the health of populations": a score that was meant to find patients in need
+        was trained on cost, and less is spent on some patients who are just as ill.
 
-        Two linear models use diagnoses and past spending. One is trained on log cost and one on
-        need, and both are tested on {len(data):,} new patients. Need is permissible. Cost is not.
+        A quarter of the patients are underserved. Three linear models use diagnoses, laboratory
+        results and past spending, and never the group. They are trained on log cost, on the number
+        of chronic conditions, and on both, and are tested on {len(data):,} new patients.
+
+        ## 1. Falsify
+
+        Does the cost model predict having many conditions better than it predicts the group?
     """)
-    results = {
-        f"{score} against {cost}": v.falsify(data, score=score, impermissible=cost, **OPTIONS)
-        for score in ("cost_model", "need_model")
-        for cost in (v.Continuous("cost"), v.Continuous("cost", "log"))
-    }
-    page.verdicts(results)
+    question: dict = {"permissible": SICK, "impermissible": GROUP}
+    methods = {"t": "t", "bayes": bayes}
+    compared = v.compare_methods(data, score="cost_model", **question, methods=methods)
+    page.methods({"cost_model": compared})
     page.text("""
-        Raw cost is so skewed that a straight line predicts little of it, which flatters both
-        models. Both pass, and the cautions deny the cost model a clean pass. Against log cost it
-        fails outright.
+        It passes. The score is much more about illness than about the group.
+
+        ## 2. Find the label's bias
+
+        Yet at equal scores the underserved have more conditions. `top_share` is their share of the
+        highest 3% of scores, and `top_share_by_outcome` what it would be by their conditions.
     """)
-    options: dict[str, Any] = OPTIONS | {"impermissible": v.Continuous("cost", "log")}
-    methods = {"t": "t", "bayes-bootstrap": "bayes-bootstrap", "bayes": bayes}
-    page.methods(
-        {
-            score: v.compare_methods(data, score=score, methods=methods, **options)
-            for score in ("cost_model", "need_model")
-        }
+    audits = {x: v.label_bias(data, score=x, outcome="conditions", group=GROUP) for x in labels}
+    shown = ["mean", "gap", "gap_lower", "gap_upper", "share", "top_share", "top_share_by_outcome"]
+    page.table(
+        pd.DataFrame({"score": x} | dict(y.table.loc[True, shown]) for x, y in audits.items())
     )
-    gain = v.compare_scores(data, scores=["cost_model", "need_model"], **options)
-    page.text("## Is the need model the more discriminant?")
-    page.table(gain.table)
-    page.figure(results["cost_model against log(cost)"], "calibration", "calibration")
+    page.figure(audits["cost_model"], "curves", "curves")
+    page.text("""
+        ## 3. Choose the better label
+
+        Now cost is the impermissible outcome, and the count of conditions is the proxy.
+    """)
+    amounts: dict = {
+        "permissible": v.Continuous("conditions"),
+        "impermissible": v.Continuous("cost"),
+    }
+    ranking = v.rank_scores(data, scores=list(labels), **amounts, scale="concordance")
+    page.table(ranking.table[["score", "estimate", "lower", "upper", "best", "skill", "verdict"]])
+    page.text(ranking.summary().headline)
     return page.save()
 
 

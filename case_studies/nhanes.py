@@ -67,6 +67,22 @@ def write(folder: Path = FOLDER) -> Path:
     page.text("Each group is a subpopulation, and the p-values are corrected by Holm's method:")
     groups = v.falsify_by(data, by="Race1", **QUESTION, design=DESIGN).table
     page.table(groups[["stratum", "n", "estimate", "lower", "upper", "p_adjusted", "clean_pass"]])
+    page.text("""
+        ## Does a score mean the same in every group?
+
+        A pass does not say so. This is the gap in days of poor mental health at equal symptoms,
+        against white men, with intervals that hold for all the cells at once.
+    """)
+    crossed: dict = {"group": ["Gender", "Race1"], "reference": ("male", "White")}
+    bias = v.label_bias(
+        data, score="symptoms", outcome="DaysMentHlthBad", **crossed, design=DESIGN, missing="drop"
+    )
+    shown = ["n", "mean", "gap", "simultaneous_lower", "simultaneous_upper", "pooled_gap"]
+    page.table(bias.table[shown].reset_index())
+    if codes := sorted({c.code for c in bias.cautions if c.serious}):
+        page.text(
+            f"Some cells lie in few PSUs or strata, and the result raises `{'`, `'.join(codes)}`."
+        )
     return page.save()
 
 

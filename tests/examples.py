@@ -42,6 +42,11 @@ def builders(label="x"):
         "pool": lambda: v.pool(v.falsify(data, **question, seed=seed) for seed in range(2)),
         "simulate": lambda: v.simulate([scenario, "twins"], ["t", "rank"], n=100, replicates=10),
         "power": lambda: v.power(data, **question, replicates=20),
+        "rank_scores": lambda: v.rank_scores(data, scores=[score, "noisier", "amount"], **outcomes),
+        "label_bias": lambda: v.label_bias(
+            data, score=score, outcome="amount", group=[region, bad]
+        ),
+        "adverse_impact": lambda: v.adverse_impact(data, score=score, group=region, top=0.3),
         "baseline_metrics": lambda: v.baseline_metrics(
             data, score=score, outcomes=[good, bad], bar=0.7
         ),

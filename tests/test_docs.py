@@ -19,7 +19,8 @@ PAGES = {
 }
 MARKS = dict.fromkeys(["bayes.md", "index.md", "latent.md", "own-model.md"], pytest.mark.bayes)
 MARKS |= dict.fromkeys(
-    ["extensions.md", "outcomes.md", "plans.md", "scenarios.md", "study-data.md"], pytest.mark.slow
+    ["extensions.md", "label-bias.md", "outcomes.md", "plans.md", "scenarios.md", "study-data.md"],
+    pytest.mark.slow,
 )
 # Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.
 LIMITS = {
@@ -46,7 +47,7 @@ LIMITS = {
     "hypotheses": "HYPOTHESES",
     "ratios in `selection_sensitivity`": "RATIOS",
     "strata": "STRATA",
-    "contrasts under Romano-Wolf": "JOINT_CONTRASTS",
+    "contrasts under Romano-Wolf or in `rank_scores`": "JOINT_CONTRASTS",
     "points in a grid": "GRID_POINTS",
     "groups in an audit": "GROUPS",
     "groups × bins or strata in an audit": "AUDIT_CELLS",

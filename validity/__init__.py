@@ -4,9 +4,12 @@ The names here, with those in `validity.datasets` and `validity.testing`, are th
 """
 
 from validity import datasets, testing
+from validity.audit.adverse_impact import AdverseImpact, adverse_impact
 from validity.audit.baseline import BaselineMetrics, baseline_metrics
 from validity.audit.disparity import disparate_impact
 from validity.audit.disparity_result import DisparateImpact
+from validity.audit.label_bias import label_bias
+from validity.audit.label_bias_result import LabelBias
 from validity.calibration.choices import Calibrator
 from validity.calibration.splits import CrossFit, Holdout
 from validity.errors import InputError
@@ -49,6 +52,7 @@ from validity.studies.method_comparison import MethodComparison, compare_methods
 from validity.studies.multiverse import MultiverseResult, multiverse
 from validity.studies.negative_control import NegativeControl, negative_control
 from validity.studies.score_comparison import ScoreComparison, compare_scores
+from validity.studies.score_ranking import ScoreRanking, rank_scores
 from validity.studies.selection import SelectionSensitivity, selection_sensitivity
 from validity.studies.simulation.error_rates import SimulationResult, simulate
 from validity.studies.simulation.power import PowerResult, power
@@ -58,6 +62,7 @@ from validity.survey import Survey
 from validity.version import __version__
 
 __all__ = [
+    "AdverseImpact",
     "BaselineMetrics",
     "Bayes",
     "BayesBootstrap",
@@ -75,6 +80,7 @@ __all__ = [
     "FamilyResult",
     "Holdout",
     "InputError",
+    "LabelBias",
     "LabelSensitivity",
     "LatentConstruct",
     "LogLoss",
@@ -93,6 +99,7 @@ __all__ = [
     "Result",
     "Scenario",
     "ScoreComparison",
+    "ScoreRanking",
     "Section",
     "SelectionSensitivity",
     "SimulationResult",
@@ -103,6 +110,7 @@ __all__ = [
     "TippingPoint",
     "Verdict",
     "__version__",
+    "adverse_impact",
     "baseline_metrics",
     "compare_methods",
     "compare_scores",
@@ -112,6 +120,7 @@ __all__ = [
     "falsify",
     "falsify_by",
     "falsify_family",
+    "label_bias",
     "label_sensitivity",
     "latent_construct",
     "load",
@@ -120,6 +129,7 @@ __all__ = [
     "plot",
     "pool",
     "power",
+    "rank_scores",
     "read_table",
     "report",
     "run_plan",

@@ -16,7 +16,7 @@ def refuse_circular(
     """On complete rows: a covariate must not be the score, nor settle an outcome."""
     for covariate in given:
         for name, score in scores.items():
-            if _is_linear(covariate.values, score):
+            if is_linear(covariate.values, score):
                 raise InputError(
                     f"The covariate {covariate.name!r} is the score {name!r}, which can add "
                     "nothing to itself. Take it out of `given`."
@@ -33,7 +33,7 @@ def refuse_circular(
                 )
 
 
-def _is_linear(x: Array, y: Array) -> bool:
+def is_linear(x: Array, y: Array) -> bool:
     return bool(np.ptp(x) > 0 and np.ptp(y) > 0 and abs(np.corrcoef(x, y)[0, 1]) > 1 - 1e-12)
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import wraps
 from itertools import combinations
-from typing import get_args
+from typing import ParamSpec, get_args
 
 import numpy as np
 import pandas as pd
 
-from validity.arrays import Array
+from validity.arrays import EVERY_ROW, Array, Rows, take
 from validity.covariates import read_covariates
 from validity.design import Design
 from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.non_response import non_response
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.table import Table, as_table, positions
+from validity.inputs.table import Table, as_table, distinct_list, not_a_column, positions
 from validity.observation import Observed, with_observation
 from validity.outcomes import read_binary, read_outcome
 from validity.outcomes.outcome import Outcome
@@ -24,12 +25,31 @@ from validity.results.summary import counted, joined
 from validity.sample import Missing, Sample
 from validity.survey import Survey
 
+Where = str | Sequence[str] | None
+
+P = ParamSpec("P")
 _SELECTED = (
     " If an outcome is seen only for selected rows, dropping the rest can give a false pass, and "
     "falsify has observed= for that."
 )
 
 
+def _counting_kept_rows(read: Callable[P, Sample]) -> Callable[P, Sample]:
+    """Under `where`, a message's "data row" is counted among the rows that are kept."""
+
+    @wraps(read)
+    def reading(*arguments: P.args, **options: P.kwargs) -> Sample:
+        try:
+            return read(*arguments, **options)
+        except InputError as error:
+            if options.get("where") and "data row" in str(error) and "meets" not in str(error):
+                raise InputError(f"{error} Rows are counted among those kept by `where`.") from None
+            raise
+
+    return reading
+
+
+@_counting_kept_rows
 def read_sample(
     data: object,
     scores: Sequence[str],
@@ -41,6 +61,7 @@ def read_sample(
     design: Survey | None = None,
     observed: Observed | None = None,
     given: Sequence[str] = (),
+    where: Sequence[str] | None = None,
     groups: Mapping[str, str] | None = None,
     missing: str = "raise",
     reader: Callable[[Table, object], Outcome] = read_outcome,
@@ -48,7 +69,10 @@ def read_sample(
 ) -> Sample:
     """Read the named columns and keep the complete rows. Call `prepared` on the final rows."""
     one_of("setting for `missing`", missing, get_args(Missing))
-    table = as_table(data)
+    whole = as_table(data)
+    conditions = [read_binary(whole, rule) for rule in where or ()]
+    kept = _meeting(conditions, missing)
+    table = whole if isinstance(kept, slice) else whole.of_rows(kept)
     score_values = {str(name): numbers(table[name]) for name in scores}
     if len(score_values) < len(scores):
         raise InputError(f"A score is given twice: {listing(scores)}. Name each once.")
@@ -65,7 +89,14 @@ def read_sample(
         gaps[covariate.name] = gaps.get(covariate.name, False) | np.isnan(covariate.values)
         cautions += covariate.cautions
 
-    drawn, calibrates = _design(table, weights, cluster, design, gaps, cautions), None
+    cautions += (caution for condition in conditions for caution in condition.cautions)
+    design_gaps: dict[str, Array] = {}
+    if design is None:
+        drawn = _design(table, weights, cluster, None, gaps, cautions)
+    else:  # A subpopulation keeps the whole design.
+        drawn = _design(whole, weights, cluster, design, design_gaps, cautions).take(kept)
+    gaps |= {name: gap[kept] for name, gap in design_gaps.items()}
+    calibrates = None
     if isinstance(split, str):
         sides = read_binary(table, split)
         calibrates, gaps[split] = sides.values == 1, ~sides.seen
@@ -73,9 +104,15 @@ def read_sample(
     gaps |= {group.name: group.codes == MISSING for group in grouping.values()}
 
     sample = Sample(score_values, tuple(read), table.index, drawn, calibrates, grouping)
-    sample = replace(sample, test_fold=_test_fold(split, sample.n), given=covariates)
+    sample = replace(
+        sample, test_fold=take(_test_fold(split, len(whole.index)), kept), given=covariates
+    )
     sample = _complete_rows(sample, gaps, missing)
-    ruled = {label: codes for outcome in read for label, codes in outcome.counted().items()}
+    ruled = {
+        label: codes
+        for outcome in (*conditions, *read)
+        for label, codes in outcome.counted().items()
+    }
     ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
     counts = {
         name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))
@@ -83,6 +120,33 @@ def read_sample(
     }
     cautions = [*sample.cautions, *dict.fromkeys(cautions)]
     return replace(sample, cautions=tuple(cautions), rule_counts=counts)
+
+
+def checked_where(where: object) -> tuple[str, ...] | None:
+    rules = None if where is None else distinct_list(not_a_column(where), "where")
+    if stray := [rule for rule in rules or () if not isinstance(rule, str)]:
+        raise InputError(f'`where` takes rules such as "age >= 18", not {type(stray[0]).__name__}.')
+    return None if rules is None else tuple(rules)
+
+
+def _meeting(conditions: Sequence[Outcome], missing: str) -> Rows:
+    """A row whose rule is missing is in doubt, unless another rule already leaves it out."""
+    if not conditions:
+        return EVERY_ROW
+    sides, names = (
+        np.array([x.values for x in conditions]),
+        joined(repr(x.name) for x in conditions),
+    )
+    met, doubtful = (sides == 1).all(axis=0), (sides != 0).all(axis=0) & (sides != 1).any(axis=0)
+    if doubtful.any() and missing == "raise":
+        raise InputError(
+            f"Whether a row meets {names} is unknown in {counted(int(doubtful.sum()), 'row')}, "
+            f'first in data row {doubtful.argmax() + 1:,}. Fill those in, or pass missing="drop" '
+            "(--missing drop) to leave them out."
+        )
+    if not met.any():
+        raise InputError(f"No row meets {names}, so none is left to analyse.")
+    return np.flatnonzero(met)
 
 
 def _design(

@@ -121,7 +121,7 @@ class Survey(Compound):
             raise InputError(
                 f"In {self.strata!r}, there is only one PSU in the stratum {listing(lone)}, so its "
                 "variance cannot be estimated. If you took a subpopulation, keep all the rows, and "
-                "give the others a weight of 0. Otherwise merge the stratum with a similar one."
+                "give `where`. Otherwise merge the stratum with a similar one."
             )
 
     def _replicated(self, table: Table, weights: Array, gaps: dict[str, Array]) -> Design:

@@ -167,7 +167,10 @@ def test_an_empty_denominator_is_undefined_and_says_so():
 
 def test_small_groups_and_bins_are_cautioned():
     result = v.disparate_impact(rows(60), **AUDIT)
-    assert {"small_group", "sparse_cells", "binned_score"} <= set(codes(result))
+    assert set(codes(result)) == {"small_group"}
+    assert "Many cells expect under 5 rows" in words(result)
+    chosen = (v.disparate_impact(rows(600), **AUDIT, bins=bins) for bins in (3, 40))
+    assert [list(codes(x)) for x in chosen] == [["binned_score"], ["sparse_cells"]]
     assert "into 3 bins" in result.calibration.binning
 
 

@@ -67,6 +67,15 @@ CALLS = {
             DATA, **QUESTION, vary={"margin": [0, 0.02], "impermissible": ["site in 1, 2, 3, 4"]}
         )
     ),
+    f"rank-scores {ASKED} --score noisier --where 'site < 50'": lambda: v.rank_scores(
+        DATA, scores=["score", "noisier"], **OUTCOMES, where="site < 50"
+    ),
+    "label-bias data.csv --score score --outcome good --group region --group bad": lambda: (
+        v.label_bias(DATA, score="score", outcome="good", group=["region", "bad"])
+    ),
+    "adverse-impact data.csv --score score --group region --top .2 --selected below": lambda: (
+        v.adverse_impact(DATA, score="score", group="region", top=0.2, selected="below")
+    ),
     f"tipping-point {ASKED}": lambda: v.tipping_point(DATA, **QUESTION),
     f"selection-sensitivity {UNSEEN} --outcome seen": lambda: v.selection_sensitivity(
         DATA, **QUESTION | {"permissible": "seen"}, outcome="seen"

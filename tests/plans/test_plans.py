@@ -118,6 +118,18 @@ def test_a_rerun_removes_only_its_own_outdated_results(run, tmp_path):
 OUTCOMES = {"permissible": "good", "impermissible": "bad"}
 # Each study's table in a plan, and the arguments that it stands for.
 TABLES = {
+    "rank_scores": (
+        'scores = ["score", "noisier"]\npermissible = "good"\nimpermissible = "bad"',
+        {"scores": ["score", "noisier"], "permissible": "good", "impermissible": "bad"},
+    ),
+    "label_bias": (
+        'score = "score"\noutcome = "noisier"\ngroup = ["region", "bad"]',
+        {"score": "score", "outcome": "noisier", "group": ["region", "bad"]},
+    ),
+    "adverse_impact": (
+        'score = "score"\ngroup = "region"\ntop = 0.2\nwhere = "other == 1"',
+        {"score": "score", "group": "region", "top": 0.2, "where": "other == 1"},
+    ),
     "label_sensitivity": (
         ASKED + 'outcome = "bad"\nsensitivity = [0.9]\nspecificity = 1',
         {"score": "score", "permissible": "good", "impermissible": "bad", "outcome": "bad"}
@@ -179,9 +191,17 @@ def test_a_plan_runs_every_study_as_its_call_and_reads_only_the_columns_named(ru
     results = run(f"alpha = 0.1\nseed = 3\n{FILE}{tables}")
     built_in = {f"{name}-1" for name, study in STUDIES.items() if study.built_in}
     assert built_in - set(results) == {"latent_construct-1", "pool-1"}  # They have their own tests.
-    assert set(read) == {"score", "noisier", "good", "bad", "other", "seen", "region"}
+    assert set(read) - {"other == 1"} == {
+        "score",
+        "noisier",
+        "good",
+        "bad",
+        "other",
+        "seen",
+        "region",
+    }
     for name, (_, arguments) in TABLES.items():
-        seed = {} if name in ("baseline_metrics", "disparate_impact") else {"seed": 3}
+        seed = {} if getattr(v, name).__module__.startswith("validity.audit") else {"seed": 3}
         data = [] if name == "simulate" else [DATA]
         direct = getattr(v, name)(*data, **arguments, alpha=0.1, **seed)
         assert results[f"{name}-1"].settings == direct.settings

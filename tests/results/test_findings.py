@@ -54,7 +54,7 @@ def test_an_audit_leads_with_its_serious_cautions():
     data = rows(900).assign(site=lambda d: d["site"] % 12)
     audit = {"score": "score", "outcome": "good", "group": "region", "threshold": 0}
     result = v.disparate_impact(data, **audit, cluster="site")
-    assert list(codes(result)) == ["few_clusters", "binned_score"]
+    assert list(codes(result)) == ["few_clusters"]
     assert "Get more clusters" in result.cautions[0].message
 
 

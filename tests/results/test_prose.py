@@ -42,9 +42,9 @@ def test_rounding_never_crosses_the_threshold(value):
 @pytest.mark.parametrize(
     ("shift", "headline"),
     [
-        (1, "the FPR is higher for True; the FNR is lower for True"),
-        (-1, "the FPR is lower for True; the FNR is higher for True"),
-        (0, "No gap in FPR or FNR is shown, which is not evidence"),
+        (1, "the FPR is higher for second = True; the FNR is lower for second = True"),
+        (-1, "the FPR is lower for second = True; the FNR is higher for second = True"),
+        (0, "No gap in FPR or FNR is shown, nor one in the outcome at equal score, which is not"),
     ],
 )
 def test_the_audits_headline_follows_the_gaps(shift, headline):

@@ -27,6 +27,7 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
 from validity.observation import Observed
+from validity.reading import Where
 from validity.results.base import Result, to_jsonable
 from validity.results.caution import FEWEST_EVENTS, Caution, few_clusters, in_order, large_alpha
 from validity.results.study import study
@@ -150,6 +151,7 @@ def baseline_metrics(
     missing: Missing = "raise",
     design: Survey | None = None,
     observed: Observed | None = None,
+    where: Where = None,
 ) -> BaselineMetrics:
     """Give AUC, average precision, MSE, and TNR and PPV in the top fractions, for each outcome.
 
@@ -165,6 +167,7 @@ def baseline_metrics(
         missing: As in `falsify`.
         design: As in `falsify`.
         observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
+        where: As in `falsify`.
     """
     scores = distinct_list(not_a_column(score), "score")
     specs = distinct_list(not_a_column(outcomes), "outcomes")
@@ -172,7 +175,7 @@ def baseline_metrics(
     alpha, bar = proportion("alpha", alpha), None if bar is None else proportion("bar", bar)
     limits.at_most(limits.METRIC_ROWS, len(scores) * len(specs), "scores × outcomes", "Take fewer.")
     limits.at_most(limits.METRIC_ROWS, len(tops), "top fractions", "Take fewer.")
-    sampling = Sampling(weights, cluster, missing, design, observed)
+    sampling = Sampling(weights, cluster, missing, design, observed, where)
     sample = completed(sampling.read(data, scores, specs))
     rows, at_top, aucs = [], [], {}
     for name in sample.scores:

@@ -18,8 +18,16 @@ from validity.audit.distributions import (
     sparse_share,
     total_variation,
 )
+from validity.audit.groups import Group, Groups, group_roles
+from validity.audit.policy import penalty_gaps
 from validity.audit.proportions import proportions
-from validity.audit.reading import Sampling, completed, observation_cautions, seen_rows
+from validity.audit.reading import (
+    Sampling,
+    completed,
+    few_clusters_in_groups,
+    observation_cautions,
+    seen_rows,
+)
 from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
 from validity.design import Design
 from validity.errors import InputError, finite_number, one_of, proportion, whole_number
@@ -31,8 +39,9 @@ from validity.inputs.rules import as_stored
 from validity.inputs.table import Table, as_list, as_table, distinct_list, positions
 from validity.inputs.table_like import TableLike
 from validity.observation import Observed
+from validity.reading import Where
 from validity.results.base import to_jsonable
-from validity.results.caution import Caution, few_clusters, in_order, large_alpha
+from validity.results.caution import Caution, in_order, large_alpha
 from validity.results.study import study
 from validity.results.summary import joined
 from validity.sample import Missing, Sample
@@ -52,7 +61,7 @@ def disparate_impact(
     *,
     score: str,
     outcome: OutcomeSpec,
-    group: str,
+    group: Group,
     threshold: float,
     high_risk: Side = "above",
     reference: object = None,
@@ -66,6 +75,7 @@ def disparate_impact(
     missing: Missing = "raise",
     design: Survey | None = None,
     observed: Observed | None = None,
+    where: Where = None,
 ) -> DisparateImpact:
     """Compare error rates, calibration and expected penalties between groups.
 
@@ -73,7 +83,7 @@ def disparate_impact(
         data: As in `falsify`.
         score: The column that holds the score.
         outcome: A binary column, a rule, or a `Survival`.
-        group: The column of groups, or a rule that makes two.
+        group: A column of groups, a rule that makes two, or several of those to cross.
         threshold: The score past which a row is high risk.
         high_risk: Whether high risk is a score `"above"` the threshold or `"below"` it, as with a
             credit score. A score at the threshold is low risk.
@@ -89,16 +99,18 @@ def disparate_impact(
         missing: As in `falsify`.
         design: As in `falsify`.
         observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
+        where: As in `falsify`.
     """
     alpha, penalties, table = proportion("alpha", alpha), _penalties(penalty), as_table(data)
     above = one_of("setting for `high_risk`", high_risk, get_args(Side)) == "above"
-    roles = {"group": group} | ({} if by is None else {"by": by})
-    sampling = Sampling(weights, cluster, missing, design, observed)
+    roles = group_roles(group) | ({} if by is None else {"by": by})
+    sampling = Sampling(weights, cluster, missing, design, observed, where)
     everyone = sampling.read(table, [score], [outcome], roles)
-    groups, strata = _groups(everyone), _strata(everyone, by_cuts, table)
+    grouping = Groups.of(everyone)
+    groups, strata = grouping.labels, _strata(everyone, grouping, by_cuts, table)
     everyone = replace(everyone, groups={"group": groups} | ({"by": strata} if strata else {}))
     everyone, names = completed(everyone, groups, strata), groups.values
-    base = int(np.bincount(groups.codes).argmax()) if reference is None else groups.find(reference)
+    base = grouping.position(reference)
     sample = seen_rows(everyone, everyone.outcomes[0])
     groups, strata, y = sample.groups["group"], sample.groups.get("by"), sample.outcomes[0].values
     ordered = np.sort(sample.score)
@@ -126,7 +138,7 @@ def disparate_impact(
     flagged = everyone.score > cut if above else everyone.score < cut
     codes = [everyone.groups["group"].codes, np.zeros(everyone.n, np.intp), flagged]
     of_all = None if sample.n == everyone.n else tabulate(everyone.design, codes, cells.rows.shape)
-    tidy = rates.tidy_rates(cells, names, base, alpha, of_all)
+    tidy = rates.tidy_rates(cells, grouping, base, alpha, of_all)
     wide = rates.wide_rates(cells, names, tidy)
     # With the threshold among the edges, the bound on the penalty gap holds for the binned score.
     distance = total_variation(by_bin(np.union1d(edges, as_edges(cut))), base)
@@ -144,15 +156,18 @@ def disparate_impact(
         calibration=calibration,
         tradeoff=rates.tradeoff(wide, base, by_bin(as_edges(swept)), swept, above),
         impact=rates.impact(wide, base, penalties, distance),
+        penalty_gaps=penalty_gaps(cells, names, base, penalties, alpha),
         effect_sizes=effect_sizes(sample, base, distance),
         rules=rule_counts(sample),
-        **({} if strata is None else _within(sample, strata, high, base, alpha)),
+        **({} if strata is None else _within(sample, grouping, strata, high, base, alpha)),
         cautions=in_order(
             [
                 *_reversed(sample, high, high_risk, alpha),
                 *_extreme_weights(cells, names),
-                *_cautions(tidy, calibration.table),
-                *_few_clusters(sample),
+                *_cautions(tidy),
+                *(() if bins is None else _of_bins(calibration.table)),
+                *few_clusters_in_groups(sample),
+                *grouping.cautions(),
                 *observation_cautions(everyone),
                 *everyone.all_cautions,
                 *large_alpha(alpha),
@@ -169,17 +184,6 @@ def _penalties(penalty: object) -> tuple[float, float]:
     return values[0], values[1]
 
 
-def _groups(sample: Sample) -> Labels:
-    groups = sample.groups["group"]
-    remedy = f'Merge them, or give a rule such as "{groups.name} > median".'
-    limits.at_most(limits.GROUPS, len(groups.values), f"groups in {groups.name!r}", remedy)
-    if len(groups.values) < 2:
-        raise InputError(
-            f"The column {groups.name!r} has one group, {groups.values[0]!r}. An audit needs two."
-        )
-    return groups.distinct()
-
-
 def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
     most = limits.AUDIT_CELLS // groups
     if bins is not None:
@@ -190,7 +194,7 @@ def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
     return bin_edges(ordered, min(wanted, most))
 
 
-def _strata(sample: Sample, by_cuts: object, table: Table) -> Labels | None:
+def _strata(sample: Sample, grouping: Groups, by_cuts: object, table: Table) -> Labels | None:
     strata = sample.groups.get("by")
     if by_cuts is not None:
         if strata is None or not positions(strata.name, table.names):
@@ -207,19 +211,19 @@ def _strata(sample: Sample, by_cuts: object, table: Table) -> Labels | None:
         return None
     count, what = len(strata.values), f"strata in {strata.name!r}"
     limits.at_most(limits.STRATA, count, what, "Band them with `by_cuts` (--by-cut).")
-    cells = count * len(sample.groups["group"].values)
+    cells = count * len(grouping.labels.values)
     limits.at_most(limits.AUDIT_CELLS, cells, f"groups × {what}", "Merge some of them.")
     return strata.distinct()
 
 
 def _within(
-    sample: Sample, strata: Labels, high: np.ndarray, reference: int, alpha: float
+    sample: Sample, grouping: Groups, strata: Labels, high: np.ndarray, reference: int, alpha: float
 ) -> dict[str, Any]:
     groups = sample.groups["group"]
     codes = [groups.codes, strata.codes, sample.outcomes[0].values, high]
     cells = tabulate(sample.design, codes, (len(groups.values), len(strata.values), 2, 2))
     tables = {
-        value: rates.tidy_rates(cells[:, s], groups.values, reference, alpha)
+        value: rates.tidy_rates(cells[:, s], grouping, reference, alpha)
         for s, value in enumerate(strata.values)
     }
     return {
@@ -228,7 +232,7 @@ def _within(
     }
 
 
-def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution]:
+def _cautions(tidy: pd.DataFrame) -> Iterator[Caution]:
     rows = tidy[tidy["rate"].isin(_EMPTY)]
     for group, rate in rows.loc[rows["total"] == 0, ["group", "rate"]].to_numpy():
         message = f"The {rate.upper()} of {group!r} is undefined: the group has {_EMPTY[rate]}."
@@ -241,6 +245,10 @@ def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution
             f"{joined(f'{group!r} ({n})' for group, n in least.items())}. Read their intervals, "
             "not their estimates.",
         )
+
+
+def _of_bins(calibration: pd.DataFrame) -> Iterator[Caution]:
+    """For the user's own bins. Both doubts are always noted beside the test."""
     if (sparse := sparse_share(calibration)) > 0.2:
         yield Caution(
             "sparse_cells",
@@ -248,7 +256,7 @@ def _cautions(tidy: pd.DataFrame, calibration: pd.DataFrame) -> Iterator[Caution
             "so the likelihood-ratio p-value for all groups is unreliable. Use fewer `bins`, or "
             "leave the small groups out.",
         )
-    if (calibration["score_low"] < calibration["score_high"]).any():
+    elif (calibration["score_low"] < calibration["score_high"]).any():
         yield Caution(
             "binned_score",
             "The score is binned. Within a bin one group may still score higher, which can look "
@@ -288,11 +296,3 @@ def _extreme_weights(cells: Cells, groups: list[Any]) -> Iterator[Caution]:
         "An odds ratio or likelihood ratio on those rows has no interval or test, and where they "
         f"count as under {FEWEST_EFFECTIVE}, a rate has the interval of that many rows.",
     )
-
-
-def _few_clusters(sample: Sample) -> Iterator[Caution]:
-    if not sample.design.independent:
-        groups = sample.groups["group"]
-        for name, rows in zip(groups.values, groups.members(), strict=True):
-            where = f" in the group {name!r}"
-            yield from few_clusters(sample.design.take(rows), where)

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import pandas as pd
 
-from validity.audit.distributions import GroupCalibration
+from validity.audit.distributions import GroupCalibration, sparse_share
+from validity.audit.groups import called
 from validity.audit.rates import CONDITIONAL, Tradeoff
 from validity.audit.reading import design_sentence
 from validity.falsification.recording_prose import correction_sentences
@@ -24,6 +25,8 @@ class DisparateImpact(Result):
     `ppv`): the unweighted `events` and `total`; the `estimate` with Wilson's `lower` and `upper`;
     `posterior_mean`, `posterior_lower` and `posterior_upper`; the `difference` and `ratio` to the
     reference group, each with `_lower` and `_upper`; and the posterior `probability_above` it.
+    The differences' intervals from `simultaneous_lower` to `simultaneous_upper` hold for all groups
+    at once, and `pooled` is the rate partially pooled among three groups or more.
 
     Attributes:
         rates: The same, indexed by group: `n`, `tp`, `fp`, `fn`, `tn`, and columns such as `fpr`,
@@ -33,6 +36,8 @@ class DisparateImpact(Result):
         tradeoff: The identity that ties the rates together, and the rates at other thresholds.
         impact: For each `group` and `outcome`: the mean `penalty`, the `reference_penalty`, their
             `gap` with its `lower` and `upper`, and the total-variation `bound` on its size.
+        penalty_gaps: For each `group` with an `outcome`, against the reference's rows with a
+            `reference_outcome`: the `gap` in mean penalty, with its `lower` and `upper`.
         effect_sizes: For each `group`, `given` all rows or one outcome: `cohens_d`, positive when
             the group scores above the reference, and `total_variation`.
         strata: With `by`, the rows of `table` within each `stratum`.
@@ -54,6 +59,7 @@ class DisparateImpact(Result):
     strata: pd.DataFrame | None = None
     adjusted: pd.DataFrame | None = None
     rules: pd.DataFrame | None = None
+    penalty_gaps: pd.DataFrame | None = None
 
     def summary(self) -> Summary:
         settings, confidence = self.settings, level(self._alpha)
@@ -87,29 +93,58 @@ class DisparateImpact(Result):
     @property
     def _is_weighted(self) -> bool:
         weighted = self.settings["weights"] is not None or self.settings.get("design")
-        return bool(weighted or any(correction_sentences(self.settings)))
+        return bool(weighted or any(correction_sentences({**self.settings, "where": None})))
 
     def _headline(self) -> str:
-        rates, gaps = self.rates, []
+        """The findings, with unequal calibration first. Crossed cells are corrected for number."""
+        rates, column, findings = self.rates, self.settings["group"], self._miscalibrated()
+        ends = "simultaneous" if self._is_crossed else "difference"
         for name in ("fpr", "fnr"):
             sides = {
-                "higher": rates[f"{name}_difference_lower"] > 0,
-                "lower": rates[f"{name}_difference_upper"] < 0,
+                "higher": rates[f"{name}_{ends}_lower"] > 0,
+                "lower": rates[f"{name}_{ends}_upper"] < 0,
             }
-            said = [f"{s} for {joined(rates.index[at])}" for s, at in sides.items() if at.any()]
-            gaps += [f"the {name.upper()} is {', and '.join(said)}"] if said else []
-        if not gaps:
-            return "No gap in FPR or FNR is shown, which is not evidence that there is none."
-        return f"Against {self.reference}, {'; '.join(gaps)}."
+            said = [
+                f"{side} for {joined(called(column, group) for group in rates.index[at])}"
+                for side, at in sides.items()
+                if at.any()
+            ]
+            findings += [f"the {name.upper()} is {', and '.join(said)}"] if said else []
+        if not findings:
+            return (
+                "No gap in FPR or FNR is shown, nor one in the outcome at equal score, which is "
+                "not evidence that there is none."
+            )
+        return f"Against {called(column, self.reference)}, {'; '.join(findings)}."
+
+    @property
+    def _is_crossed(self) -> bool:
+        return isinstance(self.settings["group"], list) and len(self.settings["group"]) > 1
+
+    def _miscalibrated(self) -> list[str]:
+        tests = self.calibration.tests
+        found = tests[tests["found"]] if "found" in tests else tests[:0]
+        if len(tests) > 1 and not self.calibration.p_value <= self._alpha:
+            return []  # Among many groups, some differ by chance.
+        said = [
+            f"{row['odds_ratio']:.2f} times as high for "
+            f"{called(self.settings['group'], row['group'])} ({row['lower']:.2f} to "
+            f"{row['upper']:.2f})"
+            for row in found.to_dict("records")
+        ]
+        odds = f"the odds of {self.settings['outcome']!r} at equal score are {joined(said)}"
+        return [odds] if said else []
 
     def _rates(self) -> list[Section]:
-        table = self.table[self.table["rate"] != "high_risk"]
-        rates = table[["rate", "group", "events", "total", "estimate", "lower", "upper"]]
+        table = self.table
+        crossed = ["pooled"] if self._is_crossed else []
+        rates = table[["rate", "group", "events", "total", "estimate", "lower", "upper", *crossed]]
         others = table[table["group"] != self.reference]
-        gaps = others[["rate", "group"]].join(others.loc[:, "difference":])
+        last = "simultaneous_upper" if crossed else "probability_above"
+        gaps = others[["rate", "group"]].join(others.loc[:, "difference":last])
         short = {f"{m}_{end}": end for m in ("difference", "ratio") for end in ("lower", "upper")}
         return [
-            Section("Rates", rates, blank=_UNDEFINED),
+            Section("Rates", rates, "high_risk is the selection rate.", _UNDEFINED),
             Section(
                 f"Gaps to {self.reference}",
                 gaps.rename(columns=short | {"probability_above": "probability"}),
@@ -128,6 +163,11 @@ class DisparateImpact(Result):
                 f"For all groups, G² = {fit.statistic:.2f} on {fit.df:.4g} degrees of freedom, "
                 f"{p_phrase(fit.p_value, self._alpha)}."
             )
+            if sparse_share(fit.table) > 0.2:
+                overall += " Many cells expect under 5 rows, so that p-value is rough."
+        if (fit.table["score_low"] < fit.table["score_high"]).any():
+            overall += " Within a bin one group may still score higher, so a gap counts as found "
+            overall += "only if a spline in the score shows it too."
         tests = fit.tests.assign(df=[f"{df:.4g}" if df > 0 else None for df in fit.tests["df"]])
         notes = {
             "Test fairness": f"{overall} Here {fit.binning}. Not rejecting is no evidence of "
@@ -135,16 +175,19 @@ class DisparateImpact(Result):
             "fairness imply equal PPV.",
             "Trade-off": "needed_fpr is the FPR that the group's base rate forces at the "
             "reference's PPV and FNR. Above 1, it cannot be had.",
+            "Thresholds by group": "Each brings one error rate nearest to the reference's, in "
+            "these rows. Thresholds that differ by group may be unlawful.",
             "Expected penalty": f"Low risk gets {low:g} and high risk {high:g}. No threshold "
             "between these bins of the score can make a gap larger than its bound.",
             "Effect sizes": "A positive d means that the group scores above the reference. "
             "Total variation runs high in a small group.",
         }
         trade = self.tradeoff.table.drop(columns="implied_fpr")
-        tables = (tests, trade, self.impact, self.effect_sizes)
+        tables = (tests, trade, self.tradeoff.equalised, self.impact, self.effect_sizes)
         return [
             Section(title, table, note, _UNDEFINED)
             for (title, note), table in zip(notes.items(), tables, strict=True)
+            if table is not None and len(table)
         ]
 
     def _strata(self) -> list[Section]:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from validity.audit.cells import ratio, tabulate
+from validity.audit.gaps import gaps_at_equal_score
 from validity.audit.proportions import proportions
 from validity.audit.stratified import likelihood_ratio, mantel_haenszel
+from validity.fits.binning import deciles
 from validity.sample import Sample
 
 
@@ -22,11 +24,14 @@ class GroupCalibration:
         table: For each `group` and bin of scores from `score_low` to `score_high`: the group's
             mean `score`, `events`, `total`, and the rate's `estimate`, `lower` and `upper`.
         tests: For each `group` against the reference: the likelihood-ratio `statistic`, `df` and
-            `p_value`, and the Mantel-Haenszel `odds_ratio` with its `lower` and `upper`.
+            `p_value`, and the Mantel-Haenszel `odds_ratio` with its `lower` and `upper`. A gap
+            is `found` if that interval excludes 1 and, for a binned score, `label_bias` agrees.
         statistic: The likelihood ratio for all the groups at once.
         df: Its degrees of freedom, which weights or clusters make fractional.
         p_value: Its p-value.
         binning: How the score was binned.
+        by_percentile: As `table`, in at most ten bins, each at its middle `percentile`.
+        shares: For each `group`, `outcome` and such bin: the `share` of those rows that it holds.
     """
 
     table: pd.DataFrame
@@ -35,6 +40,8 @@ class GroupCalibration:
     df: float
     p_value: float
     binning: str
+    by_percentile: pd.DataFrame | None = None
+    shares: pd.DataFrame | None = None
 
 
 def group_calibration(
@@ -62,12 +69,39 @@ def group_calibration(
     binning = f"each of the score's {bins} values is a bin"
     if (low < high).any():
         binning = f"the score is cut at its quantiles into {bins} bins, with ties kept together"
+    tested = pd.DataFrame(tests)
+    side = 1 * (tested["lower"] > 1) - (tested["upper"] < 1)
+    if side.any() and (low < high).any():  # Within a bin, one group may still score higher.
+        y = sample.outcomes[0].target()
+        gaps = gaps_at_equal_score(sample.score, ordered, y, groups, sample.design, reference)
+        lower, upper = (np.delete(end, reference) for end in gaps.estimates.interval(alpha))
+        side = side.where(side == 1 * (lower > 0) - (upper < 0), 0)
+    by_percentile, shares = _by_percentile(sample, ordered, alpha)
     return GroupCalibration(
         pd.concat(tables, ignore_index=True),
-        pd.DataFrame(tests),
+        tested.assign(found=side != 0),
         **likelihood_ratio(cells),
         binning=binning,
+        by_percentile=by_percentile,
+        shares=shares,
     )
+
+
+def _by_percentile(
+    sample: Sample, ordered: np.ndarray, alpha: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    groups, position = sample.groups["group"], deciles(sample.score, ordered)
+    count, bins, event = len(groups.values), int(position.max()) + 1, np.array([False, True])
+    codes = [groups.codes, position, sample.outcomes[0].values]
+    cells = tabulate(sample.design, codes, (count, bins, 2))
+    group, place = np.divmod(np.arange(count * bins), bins)
+    share = cells.mass.sum(axis=(0, 2)) / cells.mass.sum()
+    where = {"group": [groups.values[g] for g in group]}
+    where["percentile"] = 100 * (np.cumsum(share) - share / 2)[place]
+    rates = proportions(cells[group, place], event, event | True, alpha)
+    within = ratio(cells.mass, cells.mass.sum(axis=1, keepdims=True)).reshape(-1, 2)
+    shares = (pd.DataFrame(where | {"outcome": y, "share": within[:, y]}) for y in (0, 1))
+    return pd.DataFrame(where | rates.columns()), pd.concat(shares, ignore_index=True)
 
 
 def sparse_share(table: pd.DataFrame) -> float:

@@ -1,11 +1,13 @@
 """One rate in each group, with its interval, its posterior, and its gap to a reference group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from validity.audit.cells import Cells, critical, ratio
+from validity.audit.groups import simultaneous
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(96)
 
@@ -26,7 +28,7 @@ class Proportions:
     correlation: Correlation
     alpha: float
 
-    @property
+    @cached_property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """Wilson's interval."""
         from statsmodels.stats.proportion import proportion_confint
@@ -51,29 +53,45 @@ class Proportions:
             "posterior_upper": betaincinv(a, b, 1 - self.alpha / 2),
         }
 
-    def gaps(self, reference: int) -> dict[str, np.ndarray]:
-        """Differences and ratios, whose limits are recovered from the two Wilson intervals.
-
-        This is the method of variance estimates recovery; for a difference it is Newcombe's.
-        """
-        p, q, r = self.estimate, self.estimate[reference], self.correlation(reference)
-        lower, upper = self.interval
-        down, up = p - lower, upper - p
+    def differences(self, reference: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each rate less the reference's, with Newcombe's limits."""
+        p, r, (lower, upper) = self.estimate, self.correlation(reference), self.interval
+        down, up, gap = p - lower, upper - p, p - p[reference]
         q_down, q_up = down[reference], up[reference]
-        # A ratio's limit is the θ at which the limit for p − θ·q is 0: a root of a quadratic.
+        return (
+            gap,
+            gap - _root(down**2 + q_up**2 - 2 * r * down * q_up),
+            gap + _root(up**2 + q_down**2 - 2 * r * up * q_down),
+        )
+
+    def ratio_interval(self, reference: int) -> tuple[np.ndarray, np.ndarray]:
+        """A ratio's limit is the θ at which the limit for p − θ·q is 0: a root of a quadratic."""
+        p, q, r = self.estimate, self.estimate[reference], self.correlation(reference)
+        down, up = p - self.interval[0], self.interval[1] - p
+        q_down, q_up = down[reference], up[reference]
         low, high = p * q - r * down * q_up, p * q - r * up * q_down
         low = low + _root(low**2 - (p**2 - down**2) * (q**2 - q_up**2))
         high = high + _root(high**2 - (p**2 - up**2) * (q**2 - q_down**2))
         defined = np.where(q > 0, 1.0, np.nan)
-        gaps = {
-            "difference": p - q,
-            "difference_lower": p - q - _root(down**2 + q_up**2 - 2 * r * down * q_up),
-            "difference_upper": p - q + _root(up**2 + q_down**2 - 2 * r * up * q_down),
-            "ratio": ratio(p, q),
-            "ratio_lower": defined * np.where(p == 0, 0.0, ratio(p**2 - down**2, low)),
-            "ratio_upper": ratio(high, q**2 - q_down**2),
-            "probability_above": self._probability_above(reference),
-        }
+        lower = defined * np.where(p == 0, 0.0, ratio(p**2 - down**2, low))
+        return lower, ratio(high, q**2 - q_down**2)
+
+    def gaps(self, reference: int) -> dict[str, np.ndarray]:
+        """Differences and ratios, whose limits are recovered from the two Wilson intervals.
+
+        This is the method of variance estimates recovery.
+        """
+        p = self.estimate
+        at_once = replace(self, alpha=simultaneous(self.alpha, len(p) - 1))
+        names = [f"{x}{end}" for x in ("difference", "ratio") for end in ("", "_lower", "_upper")]
+        values = (
+            *self.differences(reference),
+            ratio(p, p[reference]),
+            *self.ratio_interval(reference),
+        )
+        gaps = dict(zip(names, values, strict=True))
+        gaps["probability_above"] = self._probability_above(reference)
+        _, gaps["simultaneous_lower"], gaps["simultaneous_upper"] = at_once.differences(reference)
         itself = np.arange(len(p)) == reference
         return {name: np.where(itself, np.nan, values) for name, values in gaps.items()}
 

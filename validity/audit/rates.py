@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from validity.audit.cells import Cells, ratio
+from validity.audit.groups import Groups
+from validity.audit.policy import equalising_thresholds
 from validity.audit.proportions import proportions
 from validity.audit.stratified import mantel_haenszel
 
@@ -34,17 +36,21 @@ class Tradeoff:
             and FNR. Above 1, no classifier can give it those.
         thresholds: Each group's `high_risk` share, `fpr`, `fnr` and `ppv` at each `threshold`:
             every value of the score, or 200 quantiles of a score with more values than that.
+        equalised: For each error rate that is `equalised`, and each `group`: the one of those
+            thresholds that comes nearest to the reference's rate, the `target`. It has the group's
+            `fpr`, `fnr` and `ppv` there, its `ppv_change`, and the `ppv_gap` to the reference.
     """
 
     table: pd.DataFrame
     thresholds: pd.DataFrame
+    equalised: pd.DataFrame | None = None
 
 
 def tidy_rates(
-    cells: Cells, groups: list[Any], reference: int, alpha: float, everyone: Cells | None = None
+    cells: Cells, grouping: Groups, reference: int, alpha: float, everyone: Cells | None = None
 ) -> pd.DataFrame:
     """Where only some rows have the outcome, the share at high risk is that of `everyone`."""
-    parts = []
+    groups, parts = grouping.labels.values, []
     for name, masks in RATES.items():
         rate = proportions(everyone if everyone and name == "high_risk" else cells, *masks, alpha)
         parts.append(
@@ -52,6 +58,7 @@ def tidy_rates(
             | rate.columns()
             | rate.posterior()
             | rate.gaps(reference)
+            | {"pooled": grouping.pooled_rates(rate.estimate, rate.size)}
         )
     columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     return pd.DataFrame(columns).infer_objects()
@@ -85,7 +92,9 @@ def tradeoff(
     for name in ("high_risk", *CONDITIONAL):
         event, among = RATES[name]
         swept[name] = ratio(at[..., event & among].sum(-1), at[..., among].sum(-1)).ravel()
-    return Tradeoff(pd.DataFrame(table), pd.DataFrame(swept))
+    thresholds = pd.DataFrame(swept)
+    equalised = equalising_thresholds(rates, reference, thresholds)
+    return Tradeoff(pd.DataFrame(table), thresholds, equalised)
 
 
 def impact(

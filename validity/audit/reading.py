@@ -1,28 +1,32 @@
 """An audit's rows: its design, and outcomes that only some of them have."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from validity.audit.weights import extreme_weights, weight_sums
 from validity.covariates import Covariate
 from validity.errors import InputError
 from validity.falsification.checks.data import unlike_probabilities
 from validity.falsification.recording_prose import correction_sentences
 from validity.inputs.columns import Labels
 from validity.inputs.outcomes import OutcomeSpec
+from validity.inputs.table import Table
 from validity.observation import Observed, described_observed
 from validity.outcomes import read_binary
 from validity.outcomes.binary import BinaryOutcome
 from validity.outcomes.outcome import Outcome
-from validity.reading import read_sample
+from validity.reading import Where, checked_where, read_sample
 from validity.results.base import to_jsonable
-from validity.results.caution import Caution
+from validity.results.caution import Caution, few_clusters
 from validity.results.summary import joined
 from validity.sample import Sample
 from validity.survey import Survey, checked_design, design_phrase, refuse_two_designs
+
+_read_event = partial(read_binary, censored=True)
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,11 @@ class Sampling:
     missing: str
     design: Survey | None
     observed: Observed | None
+    where: Where
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "design", checked_design(self.design))
+        object.__setattr__(self, "where", checked_where(self.where))
         refuse_two_designs(self.design, self.cluster, self.weights)
 
     def read(
@@ -45,8 +51,8 @@ class Sampling:
         scores: Sequence[str],
         outcomes: Sequence[OutcomeSpec],
         groups: Mapping[str, str] | None = None,
+        reader: Callable[[Table, object], Outcome] = _read_event,
     ) -> Sample:
-        reader = partial(read_binary, censored=True)
         sample = read_sample(data, scores, outcomes, groups=groups, reader=reader, **vars(self))
         return sample.prepared(fewest=2)
 
@@ -80,6 +86,22 @@ def observation_cautions(sample: Sample) -> Iterator[Caution]:
     for outcome in sample.outcomes:
         if outcome.observation is not None:
             yield from unlike_probabilities(sample.design, outcome, outcome.observation)
+
+
+def few_clusters_in_groups(sample: Sample) -> Iterator[Caution]:
+    if not sample.design.independent:
+        groups = sample.groups["group"]
+        for name, rows in zip(groups.values, groups.members(), strict=True):
+            yield from few_clusters(sample.design.take(rows), f" in the group {name!r}")
+
+
+def group_cautions(sample: Sample) -> Iterator[Caution]:
+    """Where a group rests on few clusters, or on a few heavy rows."""
+    groups = sample.groups["group"]
+    sums = weight_sums(groups.codes, sample.design.weights, len(groups.values))
+    labels = [f"of {name!r}" for name in groups.values]
+    yield from extreme_weights([(labels, sums, sums.extreme)], "Their intervals are unreliable.")
+    yield from few_clusters_in_groups(sample)
 
 
 def design_sentence(settings: Mapping[str, Any]) -> str:

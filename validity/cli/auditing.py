@@ -7,6 +7,16 @@ from typer import Option
 import validity as v
 from validity.cli.options import Design, File, Output, Reading, Score, Scores, given
 from validity.cli.runner import analyse, command
+from validity.errors import InputError
+
+Group = Annotated[
+    list[str], Option(help="A column of groups, or a rule that makes two. Repeat it to cross them.")
+]
+Reference = Annotated[str | None, Option(help="The group to compare with. Default: the largest.")]
+
+
+def _one_or_crossed(names: list[str]) -> str | list[str]:
+    return names if len(names) > 1 else names[0]
 
 
 @command
@@ -34,7 +44,7 @@ def disparate_impact(
     file: File,
     score: Score,
     outcome: Annotated[str, Option(help="A binary column, a rule or survival(...).")],
-    group: Annotated[str, Option(help="The column of groups, or a rule that makes two.")],
+    group: Group,
     threshold: Annotated[float, Option(help="The score past which a row is high risk.")],
     design: Design,
     reading: Reading,
@@ -42,9 +52,7 @@ def disparate_impact(
     high_risk: Annotated[
         str, Option(help="Whether high risk is above or below the threshold.")
     ] = "above",
-    reference: Annotated[
-        str | None, Option(help="The group to compare with. Default: the largest.")
-    ] = None,
+    reference: Reference = None,
     penalty: Annotated[
         tuple[float, float], Option(help="The penalties for low and for high risk.")
     ] = (0, 1),
@@ -56,7 +64,48 @@ def disparate_impact(
 ) -> None:
     """Compare error rates, calibration and expected penalties between groups."""
     arguments = given(
-        score=score, outcome=outcome, group=group, threshold=threshold, penalty=penalty
+        score=score,
+        outcome=outcome,
+        group=_one_or_crossed(group),
+        threshold=threshold,
+        penalty=penalty,
     )
     arguments |= given(high_risk=high_risk, reference=reference, by=by, by_cuts=by_cut, bins=bins)
     analyse(v.disparate_impact, file, reading, output, design, **arguments)
+
+
+@command
+def label_bias(
+    file: File,
+    score: Score,
+    outcome: Annotated[str, Option(help="A column, a rule, or an outcome of any kind.")],
+    group: Group,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    reference: Reference = None,
+    top: Annotated[float | None, Option(help="The top share to describe. Default: 0.03.")] = None,
+) -> None:
+    """Compare an outcome between groups at equal scores."""
+    arguments = given(score=score, outcome=outcome, group=_one_or_crossed(group))
+    arguments |= given(reference=reference, top=top)
+    analyse(v.label_bias, file, reading, output, design, **arguments)
+
+
+@command
+def adverse_impact(
+    file: File,
+    score: Score,
+    group: Group,
+    design: Design,
+    reading: Reading,
+    output: Output,
+    threshold: Annotated[float | None, Option(help="The score past which one is selected.")] = None,
+    top: Annotated[float | None, Option(help="Or the share to select.")] = None,
+    selected: Annotated[str, Option(help="Whether above or below the cut is selected.")] = "above",
+) -> None:
+    """Compare how often each group is selected. It needs no outcome."""
+    if design.observed:
+        raise InputError("adverse-impact has no outcome, so it takes no --observed.")
+    arguments = given(score=score, group=_one_or_crossed(group), threshold=threshold, top=top)
+    analyse(v.adverse_impact, file, reading, output, design, selected=selected, **arguments)

@@ -191,7 +191,7 @@ def _grid(texts: list[str]) -> dict[str, list[Any]]:
         values = value_of(text)
         if not isinstance(values, list):
             # A rule may have commas of its own.
-            whole = key in ("score", "permissible", "impermissible", "given")
+            whole = key in ("score", "permissible", "impermissible", "given", "where")
             values = [text] if whole else [value_of(item.strip()) for item in text.split(",")]
         grid.setdefault(key, []).extend(values)
     return checked_grid(arguments_from({"vary": grid})["vary"])
@@ -245,3 +245,19 @@ def label_sensitivity(
     arguments = given(outcome=outcome, sensitivity=sensitivity, specificity=specificity)
     groups = (question, method, scoring, design)
     analyse(v.label_sensitivity, file, reading, output, *groups, **arguments)
+
+
+@command
+def rank_scores(
+    file: File,
+    score: Scores,
+    permissible: Permissible,
+    impermissible: Impermissible,
+    scoring: Scoring,
+    design: Design,
+    reading: Reading,
+    output: Output,
+) -> None:
+    """Find the set of scores that holds the most discriminant one."""
+    arguments = given(scores=score, permissible=permissible, impermissible=impermissible)
+    analyse(v.rank_scores, file, reading, output, scoring, design, **arguments)

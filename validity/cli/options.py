@@ -116,6 +116,9 @@ class Design:
     cluster: Annotated[str | None, _design("A column whose rows are dependent.")] = None
     weights: Annotated[str | None, _design("A column of sampling weights.")] = None
     missing: Annotated[str | None, _design("raise (default), or drop incomplete rows.")] = None
+    where: Annotated[
+        list[str] | None, _design("Keep the rows that meet this rule. Or repeat it.")
+    ] = None
     psu: Annotated[str | None, _design("A survey's column of primary sampling units.")] = None
     strata: Annotated[str | None, _design("A survey's column of strata.")] = None
     replicate_weights: Annotated[
@@ -226,6 +229,7 @@ class LatentModel:
     target_accept: Annotated[float | None, _method("The acceptance rate. Default: 0.9.")] = None
     alpha: Annotated[float | None, _design("A pass needs 1 − alpha. Default: 0.05.")] = None
     missing: Annotated[str | None, _design("raise (default), or drop incomplete rows.")] = None
+    where: Annotated[list[str] | None, _design("Keep the rows that meet this rule.")] = None
     # These are taken only so that the refusal can give its reason.
     cluster: Annotated[str | None, Option(hidden=True)] = None
     weights: Annotated[str | None, Option(hidden=True)] = None

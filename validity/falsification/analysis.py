@@ -18,7 +18,7 @@ from validity.inputs.table import as_list, as_table
 from validity.losses import AnyLoss, described_loss, resolve_loss
 from validity.observation import Observed, described_observed, estimated_outcomes
 from validity.outcomes.mislabelled import Mislabelled
-from validity.reading import read_sample
+from validity.reading import checked_where, read_sample
 from validity.results.base import describe, to_jsonable
 from validity.sample import Missing, Sample
 from validity.scoring.scales import SCALES, Variance
@@ -80,6 +80,7 @@ class Analysis:
     given: tuple[str, ...] | None = _option(
         None, lambda specs: covariate_names(specs, "given") or None, names_column=True
     )
+    where: tuple[str, ...] | None = _option(None, checked_where, names_column=True)
 
     @property
     def features(self) -> list[str]:
@@ -125,6 +126,7 @@ class Analysis:
             cluster=self.cluster,
             design=self.design,
             given=self.given or (),
+            where=self.where,
             split=self.split,
             observed=observed_among(self.observed, outcomes, others, table.names),
             missing=self.missing,

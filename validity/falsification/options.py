@@ -12,6 +12,7 @@ from validity.covariates import Covariates
 from validity.inference.registry import MethodChoice
 from validity.losses import Loss, LossName
 from validity.observation import Observed
+from validity.reading import Where
 from validity.sample import Missing
 from validity.scoring.scales import Scale, Variance
 from validity.survey import Survey
@@ -32,6 +33,7 @@ class _Scoring(TypedDict, total=False):
     variance: Variance | None
     design: Survey | None
     given: Covariates | None
+    where: Where
 
 
 class _ScaleAndSeed(TypedDict, total=False):
@@ -46,6 +48,10 @@ class SimulationOptions(_Scoring, total=False):
 
 class OptionsButMethod(SimulationOptions, _ScaleAndSeed):
     pass
+
+
+class RankingOptions(_Scoring, _ScaleAndSeed, total=False):
+    alpha: float
 
 
 class DifferenceOptions(_Scoring, _ScaleAndSeed, total=False):
@@ -78,6 +84,7 @@ class Settings(TypedDict, total=False):
     observed: dict[str, Any] | None
     design: dict[str, Any] | None
     given: list[str] | None
+    where: list[str] | None
     imputations: int
     missing: str
     seed: int

@@ -122,6 +122,7 @@ def setup(settings: Settings) -> str:
         + ("" if settings["weights"] is None else f", weights {settings['weights']!r}")
         + (f", with {design_phrase(design)}" if (design := settings.get("design")) else "")
         + (f", given {quoted(given)}" if (given := settings.get("given")) else "")
+        + (f", where {quoted(where)}" if (where := settings.get("where")) else "")
         + "".join(_seen(*pair) for pair in (settings["observed"] or {}).items())
         + (", jackknife variance" if settings["variance"] == "jackknife" else "")
         + (f", margin {settings['margin']:g}." if settings["margin"] else ".")

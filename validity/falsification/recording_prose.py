@@ -20,6 +20,9 @@ def correction_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
     kinds = {name: _kind(name) for key in roles for name in as_list(settings.get(key)) if name}
     observed = settings.get("observed") or {}
 
+    if where := settings.get("where"):
+        yield f"Only the rows that met {joined(map(repr, where))} were analysed."
+
     def is_keyed(name: str, key: str) -> bool:
         with suppress(InputError):
             return key == name or key in source_columns(name, [key])[:1]
@@ -32,7 +35,11 @@ def correction_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
             if not isinstance(kinds.get(name), Survival | None)
             and not any(is_keyed(name, key) for key in observed)
         )
-        groups = () if "impermissible" in settings else (settings.get("group"), settings.get("by"))
+        groups = (
+            ()
+            if "impermissible" in settings
+            else (*as_list(settings.get("group")), settings.get("by"))
+        )
         names = [
             *as_list(settings["score"]),
             *(settings.get("given") or ()),

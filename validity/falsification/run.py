@@ -23,6 +23,7 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table_like import TableLike
 from validity.losses import described_loss
 from validity.observation import Observed
+from validity.reading import Where
 from validity.results.study import study
 from validity.sample import Missing, Outcomes, ordered_outcomes
 from validity.scoring.contrast_rows import concordance_of
@@ -54,6 +55,7 @@ def falsify(
     variance: Variance | None = None,
     design: Survey | None = None,
     given: Covariates | None = None,
+    where: Where = None,
 ) -> FalsificationResult:
     """Test whether a score predicts every permissible proxy better than an impermissible outcome.
 
@@ -92,6 +94,8 @@ def falsify(
         design: A `Survey`, in place of `weights` and `cluster`.
         given: Covariates: columns, rules or `Categorical` columns. Skill is then what the score
             adds to them. It needs `scale="skill"`.
+        where: A rule such as `"age >= 18"`, or several, that the rows to keep must meet. The result
+            is that of those rows alone, except that a `Survey` keeps its whole design.
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.

@@ -22,6 +22,7 @@ from validity.inputs.columns import (
     numbers,
     positions_in_order,
 )
+from validity.inputs.dates import ISO_DATE, against_date
 from validity.inputs.non_response import non_response
 from validity.inputs.numerals import as_number
 from validity.inputs.spelling import NO_VALUE, folded, plain, truth
@@ -31,6 +32,7 @@ from validity.results.caution import Caution
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATOR = re.compile(r"<=|>=|==|!=|<|>|=|(?<=\s)(?:not\s+)?in(?=[\s(\[])")
+_PERCENTILE = re.compile(r"[pP](\d+(?:\.\d+)?)")
 _QUOTES = ("''", '""', "``", "“”", "‘’")
 _LONGEST_RULE = 2_000
 
@@ -66,6 +68,13 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
     column = table[rule.column]
     if not rule.operator:
         return binary(column), None, ()
+    if rule.operator in _ORDER and _is_date(column, operand := _unquoted(rule.operand)):
+        sides = against_date(column, operand)
+        return (
+            np.where(np.isnan(sides), np.int8(MISSING), _ORDER[rule.operator](sides, 0)),
+            None,
+            (),
+        )
     if rule.operator in _ORDER:
         values, cut = _ordered(column, _unquoted(rule.operand))
         holds, missing = _ORDER[rule.operator](values, cut), np.isnan(values)
@@ -94,6 +103,12 @@ def _are_truths(classes: Labels, wanted: list[str]) -> bool:
     return not hides_labels and all(truth(x) is not None for x in chain(wanted, present))
 
 
+def _is_date(column: pd.Series, operand: str) -> bool:
+    """A label that looks like a date stays a label."""
+    named = [*map(str, levels(column)), *label_of_code(column).values()]
+    return bool(ISO_DATE.fullmatch(operand)) and operand not in named
+
+
 def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
     order = [
         level if isinstance(level, int | float) else plain(str(level)) for level in levels(column)
@@ -102,10 +117,16 @@ def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
         _refuse_a_code(column, operand)
         return positions_in_order(column), float(order.index(plain(operand)))
     values = numbers(column)
-    if operand.casefold() in ("median", "mean"):
+    is_label = folded(operand) in map(folded, label_of_code(column).values())
+    percentile = None if is_label else _PERCENTILE.fullmatch(operand)
+    if percentile and not 0 <= float(percentile[1]) <= 100:
+        raise InputError(f"A percentile runs from p0 to p100, so {operand!r} is none.")
+    if percentile or operand.casefold() in ("median", "mean"):
         present = values[~np.isnan(values)]
         if not present.size:
             raise InputError(f"The column {column.name!r} is empty, so it has no {operand}.")
+        if percentile:
+            return values, float(np.percentile(present, float(percentile[1])))
         return values, float(
             np.mean(present) if operand.casefold() == "mean" else np.median(present)
         )
@@ -122,7 +143,8 @@ def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
     if len(codes) != 1 or isinstance(codes[0], str):
         raise InputError(
             f"The rule on {column.name!r} compares it with {operand!r}. Give one number with a "
-            'decimal point, "median" or "mean". For a compound condition, make a column of it.'
+            'decimal point, "median", "mean", a percentile such as p90, or a date such as '
+            "2020-01-31. For a compound condition, make a column of it."
         )
     return values, float(codes[0])
 

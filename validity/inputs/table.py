@@ -1,5 +1,6 @@
 """Finding columns by name in a DataFrame, a mapping of arrays, or an Arrow or Polars table."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -102,13 +103,19 @@ class Table:
         if not places:
             raise unknown("column", name, self.names)
         first, *copies = map(self._column, places)
-        if not all(first.equals(copy) for copy in copies):
+        if not all(first.equals(other) for other in copies):
             raise InputError(
                 f"The column {name!r} stands {len(places)} times in the data "
                 f"({listing(self.names[i] for i in places)}), and the copies differ. Rename one."
             )
         spelt = self.names[places[0]]
         return first if first.name == spelt else first.rename(spelt)
+
+    def of_rows(self, rows: np.ndarray) -> "Table":
+        part = copy.copy(self)
+        part.index, part._converted = self.index[rows], {}
+        part._at = lambda i: self._column(i).iloc[rows]
+        return part
 
     def only(self, names: Iterable[str]) -> pd.DataFrame:
         """The columns that these names can refer to, without the index, to send to workers."""

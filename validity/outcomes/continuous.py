@@ -70,6 +70,9 @@ class ContinuousOutcome(Outcome):
     prediction: ClassVar[str] = "a finite number"
 
     transform: Transform | None = None
+    # What undoes the standardising.
+    centre: float = 0.0
+    spread: float = 1.0
 
     @cached_property
     def seen(self) -> Array:
@@ -83,9 +86,19 @@ class ContinuousOutcome(Outcome):
                 f"The continuous outcome {self.name!r} is constant, so there is nothing to "
                 "predict. Choose an outcome that varies."
             )
-        centred = values - np.nanmean(values)
-        centred /= np.nanmax(np.abs(centred))
-        return replace(self, values=centred / np.nanstd(centred), transform=None)
+        centred = values - (centre := np.nanmean(values))
+        centred /= (reach := np.nanmax(np.abs(centred)))
+        spread = np.nanstd(centred)
+        return replace(
+            self,
+            values=centred / spread,
+            transform=None,
+            centre=self.centre + self.spread * centre,
+            spread=self.spread * reach * spread,
+        )
+
+    def amounts(self) -> dict[str, Array]:
+        return {self.name: self.centre + self.spread * self.target()}
 
     def _transformed(self) -> Array:
         if self.transform is None:

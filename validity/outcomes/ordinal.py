@@ -158,6 +158,10 @@ class RankedOutcome(CategoricalOutcome):
     def levels(self) -> Array | None:
         return np.maximum(self.values, 0)
 
+    def amounts(self) -> dict[str, Array]:
+        """Each class counts as its position, so a gap is in steps."""
+        return {self.name: self.values.astype(np.float64)}
+
     def ranked(self) -> Outcome:
         values = np.where(self.seen, self.values, np.nan)
         return ContinuousOutcome(self.name, values, self.column, self.observation).ranked()

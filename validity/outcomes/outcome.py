@@ -263,6 +263,10 @@ class Outcome(ABC):
         """By its label, the target of each column of the predictions."""
         return {self.name: self.target()}
 
+    def amounts(self) -> dict[str, Array]:
+        """By its label, each number whose mean an audit compares between groups."""
+        return {name: y.astype(np.float64) for name, y in self.curves().items()}
+
     def facts(self, rows: Rows, weights: Array | None) -> dict[str, float]:
         """The kind's own cells in a result's table of outcomes."""
         return {}

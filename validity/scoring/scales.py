@@ -52,7 +52,7 @@ def _assemble(
         totals = part.centred(part.totals(rows.influence[apart]))
         extra += totals.T @ totals / design.total_weight**2
     if scale == "skill":
-        extra += np.diag(_rare_outcome_variance(held_out, design.mean(rows.values)))
+        extra += np.diag(rare_outcome_variance(held_out, design.mean(rows.values)))
     largest_base_loss = max(abs(losses.base_mean) for losses in held_out.losses)
     differences = Differences._on(
         design,
@@ -132,7 +132,7 @@ def _on_concordance(held_out: HeldOut, variance: str, against: HeldOut | None) -
     return _assemble(held_out, "concordance", variance, terms[0], least**2)
 
 
-def _rare_outcome_variance(held_out: HeldOut, contrasts: Array) -> Array:
+def rare_outcome_variance(held_out: HeldOut, contrasts: Array) -> Array:
     """2·max(contrast, 0)·max(0, 1/H_imp − 1/H_j) / n, where H is an outcome's entropy.
 
     A rare outcome's estimated skill and its standard error shrink together, so that a chance

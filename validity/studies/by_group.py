@@ -43,6 +43,7 @@ from validity.scoring.scales import differences_on
 from validity.seeds import stream
 from validity.studies.corrected_checks import Member, corrected_cautions, said_once
 from validity.studies.corrections import adjusted
+from validity.studies.heterogeneity import pooled_contrasts, pooled_sections
 
 _COLUMNS = [
     *("stratum", "n", "estimate", "lower", "upper", "p_value", "p_adjusted", "probability"),
@@ -65,6 +66,10 @@ class StrataResult(Result):
             discriminant at once.
         probability_new: For `"bayes"`, the probability that a new stratum would be.
         evidence: For `"bayes"`, the pooled model's diagnostics and draws.
+        pooled: For a frequentist method, indexed by proxy: the random-effects `estimate` with its
+            `std_error`, `lower` and `upper`; the strata's spread `tau`; Cochran's `q`, with its
+            `heterogeneity_p_value` and `i_squared`; and for a new stratum's true contrast,
+            `prediction_lower` and `prediction_upper`.
     """
 
     kind: ClassVar[str] = "falsify_by"
@@ -73,6 +78,7 @@ class StrataResult(Result):
     probability_all: float | None
     probability_new: float | None
     evidence: Evidence | None
+    pooled: pd.DataFrame | None = None
 
     def summary(self) -> Summary:
         details = {} if self.evidence is None else self.evidence.details
@@ -110,7 +116,11 @@ class StrataResult(Result):
                 *lead,
                 *remarks(details, self._alpha),
             ),
-            (Section("Strata", shown, note), *detail_sections(details)),
+            (
+                Section("Strata", shown, note),
+                *pooled_sections(self.pooled, self._alpha),
+                *detail_sections(details),
+            ),
             prose.methods_paragraph(self.settings, self.versions)
             + f" Each stratum of {self.settings['by']!r} was calibrated on its own. {across}",
             prose.closing((tested["verdict"] == "DISCRIMINANT").all()),
@@ -176,6 +186,9 @@ def falsify_by(
         probability_all=independent if evidence is None else evidence.probability,
         probability_new=None if evidence is None else evidence.details.get("probability_new"),
         evidence=evidence,
+        pooled=None
+        if analysis.method.bayesian
+        else pooled_contrasts([one.differences for one in judgements.values()], analysis.alpha),
         cautions=(
             *said_once(
                 (f"stratum {name}" for name in cautions),
@@ -275,14 +288,14 @@ def _rows(judgements: dict[str, Judgement], analysis: Analysis) -> dict[str, dic
 def _shared_clusters(
     sample: Sample, members: dict[str, np.ndarray], analysis: Analysis
 ) -> Iterator[Caution]:
-    if sample.design.independent or not analysis.method.bayesian:
+    if sample.design.independent:
         return
     design = sample.design.prepared()
     shared = sum(design.take(rows).units for rows in members.values()) > design.units
     if shared or "replicates" in design.counts:
         yield Caution(
             "shared_clusters",
-            "Some clusters span several strata, but the probabilities take the strata as "
-            'independent. Holm\'s correction under method="t" does not need that.',
+            "Some clusters span several strata, but the probabilities and the pooled contrast take "
+            'the strata as independent. Holm\'s correction under method="t" does not need that.',
             serious=False,
         )

@@ -126,7 +126,9 @@ def compare_scores(
     """
     analysis, names = analysis_of(options), distinct_list(scores, "scores")
     if len(names) != 2:
-        raise InputError(f"`scores` must name two columns, not {len(names)}.")
+        raise InputError(
+            f"`scores` must name two columns, not {len(names)}. For more, use rank_scores."
+        )
     if "margin" not in analysis.method.supports:
         raise InputError(
             f"The method {analysis.method.name!r} does not work on means, so it cannot compare "
@@ -137,8 +139,7 @@ def compare_scores(
     first, second = (Scorer(sample.with_score(name)).held_out(analysis) for name in sample.scores)
     judgement = answer(Question(second, analysis, against=first))
     if judgement.passes:
-        weaker = _weaker(first, second, analysis)
-        judgement = replace(judgement, others=(*weaker, *judgement.others))
+        judgement = replace(judgement, others=(*weaker(first, second, analysis), *judgement.others))
     table = pd.DataFrame(judgement.contrasts())
     table.insert(1, "first", differences_on(first, analysis.scale, analysis.variance).estimate)
     table.insert(2, "second", differences_on(second, analysis.scale, analysis.variance).estimate)
@@ -150,7 +151,7 @@ def compare_scores(
     )
 
 
-def _weaker(first: HeldOut, second: HeldOut, analysis: Analysis) -> Iterator[Caution]:
+def weaker(first: HeldOut, second: HeldOut, analysis: Analysis) -> Iterator[Caution]:
     """A score that predicts the impermissible outcome best gains by predicting everything worse."""
     measure = "skill" if "skill" in second.scales else "loss"
     measure = "concordance" if analysis.scale == "concordance" else measure

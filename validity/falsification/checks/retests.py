@@ -32,7 +32,7 @@ def retests(question: Question, evidence: Evidence) -> Iterator[Check]:
     claimed = [scale for scale in scales if scale == "skill" or (passes and scale == chosen)]
     if claimed := [scale for scale in claimed if scale in passing]:
         yield _calibration(question, claimed)
-        if passes and _needs_refitting(question):
+        if passes and needs_refitting(question):
             yield _jackknife(question, claimed)
         if passes and "skill" in claimed:
             yield from _heavy_tails(question)
@@ -136,7 +136,7 @@ def _calibration(question: Question, scales: list[str]) -> Check:
     return Check("calibration", explain, p_value=float(p[j]))
 
 
-def _needs_refitting(question: Question) -> bool:
+def needs_refitting(question: Question) -> bool:
     """Whether the sandwich, or a method that does not read the covariance, may be too sure."""
     held_out, analysis = question.held_out, question.analysis
     if analysis.variance == "jackknife" and analysis.method.name == "t" and not analysis.design:

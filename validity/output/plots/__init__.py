@@ -1,9 +1,11 @@
 """A figure for every result. Each kind of plot draws on one Matplotlib axes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from validity.errors import InputError, one_of
+from validity.inputs.table import distinct_list
 from validity.output.plots import audits, falsification, latent, studies  # noqa: F401 (Add plots.)
 from validity.results.base import Result
 from validity.results.plot import Plot, R, plots_of
@@ -13,18 +15,26 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot(result: Result, kind: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
+def plot(
+    result: Result, kind: str | None = None, *, ax: "Axes | None" = None, groups: object = None
+) -> "Figure":
     """Draw a result, in colours that colour-blind readers can tell apart.
 
     Args:
         result: Any result.
         kind: Which plot. `None` takes the result's main one, and an unknown kind lists the others.
         ax: The axes to draw on. `None` makes a new figure. No global style is changed.
+        groups: For an audit's curves by percentile, the groups to draw. `None` takes the four
+            largest. A report does too.
     """
     available = plots_of(result)
     if not available:
         raise InputError(f"This {type(result).__name__} has no plots. Its numbers are in `table`.")
     chosen = available[next(iter(available)) if kind is None else one_of("plot", kind, available)]
+    if groups is not None:
+        if not isinstance(chosen.draw, audits.ByGroup):
+            raise InputError("Only an audit's curves by percentile take `groups`. Leave it out.")
+        chosen = replace(chosen, draw=replace(chosen.draw, groups=distinct_list(groups, "groups")))
     if ax is None:
         from matplotlib import pyplot
 

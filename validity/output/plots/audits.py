@@ -1,18 +1,27 @@
-"""The plots of the baseline metrics and of the disparate impact audit."""
+"""The plots of the audits."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
+from validity.audit.adverse_impact import FOUR_FIFTHS, AdverseImpact
 from validity.audit.baseline import BaselineMetrics
 from validity.audit.disparity_result import DisparateImpact
+from validity.audit.label_bias_result import LabelBias
+from validity.inputs.columns import Labels
 from validity.output.plots import marks
+from validity.results.base import Result
 from validity.results.plot import Plot, add_plots
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+_MOST_CURVES = 4
 _NAMES = {"base_rate": "Base rate", "fpr": "FPR", "fnr": "FNR", "ppv": "PPV"}
 
 
@@ -31,10 +40,86 @@ def _error_rates(result: DisparateImpact, ax: Axes) -> None:
     ax.set(xlabel=marks.interval_label("Rate", result, table["lower"]), xlim=(-0.02, 1.02))
 
 
-def _calibration(result: DisparateImpact, ax: Axes) -> None:
-    marks.curves(ax, result.calibration.table, "group", "score")
-    outcome = marks.text(result.settings["outcome"], 30)
-    ax.set(xlabel=marks.text(result.settings["score"]), ylabel=f"Rate of {outcome}")
+@dataclass(frozen=True)
+class ByGroup:
+    """Draws some groups' rows of a table, against the score's percentile."""
+
+    table: Callable[[Any], pd.DataFrame]
+    draw: Callable[[Any, Axes, pd.DataFrame], None]
+    groups: list[Any] | None = None
+
+    def __call__(self, result: Any, ax: Axes) -> None:
+        rates = result.rates if isinstance(result, DisparateImpact) else result.table
+        sizes, table = rates["n"][~rates.index.duplicated()], self.table(result)
+        known = Labels(str(result.settings["group"]), np.empty(0), sizes.index.tolist())
+        shown = list(sizes.nlargest(_MOST_CURVES).index)
+        if self.groups is not None:
+            shown = [known.values[known.find(group)] for group in self.groups]
+        table = table[table["group"].isin(shown)]
+        self.draw(result, ax, table)
+        some = f"{len(shown)} of {len(sizes)} groups" if len(shown) < len(sizes) else None
+        marks.group_legend(ax, table, "group", some)
+        ax.set(xlabel=f"Percentile of {marks.text(result.settings['score'])}", xlim=(0, 100))
+
+
+def _by_percentile(result: DisparateImpact) -> pd.DataFrame:
+    """A result saved in the first format has only its own bins."""
+    if (table := result.calibration.by_percentile) is not None:
+        return table
+    table = result.calibration.table
+    share = table.groupby("score_low")["total"].sum() / table["total"].sum()
+    return table.assign(percentile=table["score_low"].map(100 * (share.cumsum() - share / 2)))
+
+
+def _bands(result: Result, ax: Axes, table: pd.DataFrame) -> None:
+    if "class" in table:
+        table = table[table["class"] == (label := table["class"].iloc[0])]
+    else:
+        label = result.settings["outcome"]
+    for _, rows, look in marks.by_group(table, "group"):
+        rows = rows.dropna(subset="estimate")
+        ax.plot(rows["percentile"], rows["estimate"], markersize=4, **look)
+        ax.fill_between(
+            rows["percentile"],
+            rows["lower"],
+            rows["upper"],
+            color=look["color"],
+            alpha=0.15,
+            linewidth=0,
+        )
+    ax.set_ylabel(f"Mean of {marks.text(label, 30)}")
+
+
+def _shares(result: Result, ax: Axes, table: pd.DataFrame) -> None:
+    for _, rows, look in marks.by_group(table, "group"):
+        for y, own in rows.groupby("outcome"):
+            ax.plot(
+                own["percentile"], own["share"], linestyle="--" if y else "-", markersize=4, **look
+            )
+    ax.set_ylabel("Share, without the outcome (solid)\nand with it (dashed)")
+
+
+def _gaps(result: LabelBias, ax: Axes) -> None:
+    table = result.table.reset_index().rename(columns={"gap": "estimate"})
+    table = table.assign(lower=table["simultaneous_lower"], upper=table["simultaneous_upper"])
+    marks.dodged_forest(
+        ax, table.assign(of=table.get("class", result.settings["outcome"])), "group", "of"
+    )
+    marks.reference(ax.axvline, 0)
+    ax.set_xlabel(marks.interval_label("Gap at equal score", result))
+
+
+def _impact_ratios(result: AdverseImpact, ax: Axes) -> None:
+    names = {
+        "impact_ratio": "estimate",
+        "impact_ratio_lower": "lower",
+        "impact_ratio_upper": "upper",
+    }
+    table = result.table.rename(columns=names)
+    marks.intervals(ax, np.arange(len(table)), table, marks.style(0))
+    marks.label_rows(ax, table.index)
+    marks.reference(ax.axvline, FOUR_FIFTHS)
+    ax.set(xlabel=marks.interval_label("Impact ratio", result), xlim=(0, 1.02))
 
 
 def _thresholds(result: DisparateImpact, ax: Axes) -> None:
@@ -71,7 +156,14 @@ add_plots(
     {
         "error-rates": Plot(_error_rates, "Each group's rates.", row_height=0.7),
         "calibration": Plot(
-            _calibration, "Test fairness: the outcome's rate at each score, with Wilson intervals."
+            ByGroup(_by_percentile, _bands),
+            "Test fairness: the outcome's rate at each score, with Wilson intervals.",
+        ),
+        "scores": Plot(
+            ByGroup(lambda result: result.calibration.shares, _shares),
+            "How each group's scores are spread, given the outcome. Total variation is half the "
+            "summed distance between two such curves.",
+            lambda result: result.calibration.shares is not None,
         ),
         "thresholds": Plot(
             _thresholds, "Error rates at each threshold. The dotted line is the one in use."
@@ -80,3 +172,16 @@ add_plots(
         "fnr-by-stratum": _by_stratum("fnr"),
     },
 )
+add_plots(
+    LabelBias,
+    {
+        "curves": Plot(
+            ByGroup(lambda result: result.curves, _bands),
+            "The outcome's mean in bins of the score, with pointwise bands.",
+        ),
+        "gaps": Plot(
+            _gaps, "Each gap to the reference, with simultaneous intervals.", row_height=0.45
+        ),
+    },
+)
+add_plots(AdverseImpact, {"ratios": Plot(_impact_ratios, "The dashed line is four fifths.")})

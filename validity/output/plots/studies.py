@@ -19,6 +19,7 @@ from validity.studies.method_comparison import MethodComparison
 from validity.studies.multiverse import MultiverseResult
 from validity.studies.negative_control import NegativeControl
 from validity.studies.score_comparison import ScoreComparison
+from validity.studies.score_ranking import ScoreRanking
 from validity.studies.selection import SelectionSensitivity
 from validity.studies.simulation.error_rates import SimulationResult
 from validity.studies.simulation.power import PowerResult
@@ -113,6 +114,29 @@ def _imputations(result: PooledResult, ax: Axes) -> None:
     ax.set_xlabel(marks.interval_label("Pooled contrast", result))
 
 
+def _ranking(result: ScoreRanking, ax: Axes) -> None:
+    table = result.table
+    looks = {"in the best set": marks.style(0), "dropped": marks.VERDICTS["inconclusive"]}
+    for is_best, look in zip((True, False), looks.values(), strict=True):
+        marks.intervals(
+            ax, np.flatnonzero(table["best"] == is_best), table[table["best"] == is_best], look
+        )
+    marks.label_rows(ax, table["score"])
+    marks.legend(ax, looks)
+    marks.reference(ax.axvline, 0)
+    ax.set_xlabel(marks.interval_label("Smallest contrast", result))
+
+
+def _pooled(result: StrataResult, ax: Axes) -> None:
+    assert result.pooled is not None
+    table, y = result.pooled, np.arange(len(result.pooled))
+    ax.hlines(y, table["prediction_lower"], table["prediction_upper"], marks.GREY, "dotted")
+    marks.intervals(ax, y, table, marks.style(0))
+    marks.label_rows(ax, table.index)
+    zero_and_margin(result, ax.axvline)
+    ax.set_xlabel(marks.interval_label("Pooled contrast", result))
+
+
 def _with_bars(table: pd.DataFrame, rate: str) -> pd.DataFrame:
     reach = 2 * table[f"{rate}_error"]
     return table.assign(estimate=table[rate], lower=table[rate] - reach, upper=table[rate] + reach)
@@ -154,6 +178,22 @@ _POWER = (
 
 add_plots(FamilyResult, {"forest": _forest("{score}: {impermissible}", _FAMILY)})
 add_plots(StrataResult, {"forest": _forest("{stratum}", "Each stratum."), **BAYESIAN})
+add_plots(
+    StrataResult,
+    {
+        "pooled": Plot(
+            _pooled, "Dotted lines predict a new stratum.", lambda r: r.pooled is not None
+        )
+    },
+)
+add_plots(
+    ScoreRanking,
+    {
+        "ranking": Plot(
+            _ranking, "Each score. The set rests on paired gains, and not on these intervals."
+        )
+    },
+)
 add_plots(MethodComparison, {"forest": _forest("{method}, {scale}", "Each method, on each scale.")})
 add_plots(NegativeControl, {"forest": _forest("{impermissible} | {permissible}", _PAIRS)})
 add_plots(ScoreComparison, {"contrasts": Plot(_gains, _GAINS), **BAYESIAN})

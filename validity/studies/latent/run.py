@@ -15,7 +15,7 @@ from validity.inference.resampling import refuse_too_few
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table_like import TableLike
 from validity.outcomes import read_binary
-from validity.reading import read_sample
+from validity.reading import Where, read_sample
 from validity.results.base import library_versions, to_jsonable
 from validity.results.caution import in_order
 from validity.results.study import study
@@ -45,6 +45,7 @@ def latent_construct(
     chains: int = 4,
     tune: int = 300,
     target_accept: float = 0.9,
+    where: Where = None,
     **others: object,
 ) -> LatentConstruct:
     """Test a score against the unobserved construct that its noisy proxies measure.
@@ -68,6 +69,7 @@ def latent_construct(
         chains: The number of chains.
         tune: The tuning steps in each chain.
         target_accept: The sampler's target acceptance rate.
+        where: As in `falsify`.
         **others: The other options of `falsify`, such as `weights` and `cluster`, are refused.
 
     Raises:
@@ -77,13 +79,21 @@ def latent_construct(
     one_of("calibration for a latent construct:", calibration, ("platt", "spline"))
     one_of("loss for a latent construct:", loss, ("log", "brier"))
     options: dict[str, Any] = {"calibration": calibration, "loss": loss, "alpha": alpha}
-    options |= {"margin": margin, "missing": missing, "seed": seed, "scale": "skill"}
+    options |= {
+        "margin": margin,
+        "missing": missing,
+        "seed": seed,
+        "scale": "skill",
+        "where": where,
+    }
     analysis = analysis_of(options)
     sampler = nuts.checked_options(draws, chains, tune, target_accept)
     refuse_too_few(draws * chains, "draws", analysis.alpha, sides=2)
     outcomes = _checked_outcomes(permissible, impermissible)
 
-    sample = read_sample(data, [score], outcomes, missing=missing, reader=read_binary).prepared()
+    sample = read_sample(
+        data, [score], outcomes, missing=missing, where=analysis.where, reader=read_binary
+    ).prepared()
     plain = falsify(
         data, score=score, permissible=outcomes[1:], impermissible=outcomes[0], **options
     )

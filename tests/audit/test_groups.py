@@ -1,0 +1,153 @@
+"""adverse_impact, crossed groups, and what disparate_impact says of its policy."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.integrate import quad_vec
+from statsmodels.stats.proportion import confint_proportions_2indep
+
+import validity as v
+from tests.support import codes, rows, words
+from validity.audit.groups import Groups
+
+DATA = rows(1_500).assign(score=lambda d: d["score"] - 0.6 * (d["region"] == "west"))
+ASKED = {"score": "score", "group": "region"}
+AUDIT = ASKED | {"outcome": "good", "threshold": 0}
+
+
+@pytest.mark.parametrize("weights", [None, "weight"])
+def test_the_rates_and_the_ratio_are_fairlearns(weights):
+    metrics = pytest.importorskip("fairlearn.metrics")
+    table = v.adverse_impact(DATA, **ASKED, threshold=0.5, weights=weights).table
+    arrays = {
+        "y_true": DATA["good"],
+        "y_pred": DATA["score"] > 0.5,
+        "sensitive_features": DATA["region"],
+    }
+    given = {"sample_weight": DATA[weights]} if weights else {}
+    rates = metrics.MetricFrame(metrics=metrics.selection_rate, **arrays, sample_params=given)
+    assert dict(table["selection_rate"]) == pytest.approx(dict(rates.by_group))
+    assert table["impact_ratio"].min() == pytest.approx(
+        metrics.demographic_parity_ratio(**arrays, **given)
+    )
+
+
+def test_two_groups_have_the_usual_interval_and_fishers_test():
+    result = v.adverse_impact(DATA, score="score", group="region == west", top=0.2)
+    (n, selected), west = result.table[["n", "selected"]].to_numpy().T, result.table.loc[True]
+    assert (selected.sum(), result.selected_share) == (300, 0.2)
+    assert west["p_value"] == pytest.approx(stats.fisher_exact([selected, n - selected]).pvalue)
+    usual = confint_proportions_2indep(selected[1], n[1], selected[0], n[0], "score", "ratio")
+    assert (west["impact_ratio_lower"], west["impact_ratio_upper"]) == pytest.approx(
+        usual, abs=0.003
+    )
+    assert "below four fifths for (region == west) = True" in words(result)
+
+
+def test_low_scores_may_be_the_selected_ones():
+    mirrored = DATA.assign(score=-DATA["score"])
+    for cut, opposite in (({"top": 0.3}, {"top": 0.3}), ({"threshold": 1}, {"threshold": -1})):
+        below = v.adverse_impact(mirrored, **ASKED, **opposite, selected="below")
+        assert below.table.equals(v.adverse_impact(DATA, **ASKED, **cut).table)
+
+
+def test_the_intervals_allow_for_picking_the_highest_of_ten_equal_groups():
+    rng, group = np.random.default_rng(0), np.arange(1_000) % 10
+    each = ({"s": rng.random(1_000), "g": group} for _ in range(40))
+    tables = [v.adverse_impact(data, score="s", group="g", threshold=0.7).table for data in each]
+    assert sum(table["impact_ratio"].min() < 0.8 for table in tables) > 30
+    assert sum(table["simultaneous_upper"].min() < 1 for table in tables) <= 5  # 2 are expected.
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"threshold": 9}, "Nobody is selected"),
+        ({}, "either"),
+        ({"top": 0.1, "threshold": 0}, "either"),
+    ],
+)
+def test_a_bad_selection_names_its_cause(options, said):
+    with pytest.raises(v.InputError, match=said):
+        v.adverse_impact(DATA, **ASKED, **options)
+
+
+@pytest.mark.parametrize(
+    ("audit", "options"),
+    [
+        (v.disparate_impact, {"outcome": "good", "threshold": 0, "reference": ("east", 1)}),
+        (v.label_bias, {"outcome": "amount", "reference": "east, 1"}),
+        (v.adverse_impact, {"top": 0.3}),
+    ],
+)
+def test_crossed_groups_are_those_of_a_joined_column_and_an_empty_cell_is_named(audit, options):
+    data = DATA[(DATA["region"] != "north") | (DATA["bad"] == 1)]
+    data = data.assign(both=data["region"] + ", " + data["bad"].astype(str))
+    crossed, joined = (
+        audit(data, score="score", group=x, **options) for x in (["region", "bad"], "both")
+    )
+    same = [name for name in crossed.table if not name.startswith("pooled")]
+    assert crossed.table[same].equals(joined.table[same])
+    assert "No row is in 'north, 0'" in words(crossed)
+
+
+def test_pooled_estimates_are_the_posterior_means_of_fay_and_herriot():
+    y, v_ = np.array([0.1, 0.3, 0.2, 0.9, 0.25, 0.5]), np.array([1, 2, 1, 90, 3, 4]) * 1e-3
+    x = np.column_stack([np.ones(6), [0, 0, 0, 1, 1, 1]])
+
+    def weighed(tau):
+        prior = tau**2 * np.eye(6) + 1e4 * x @ x.T
+        likelihood = stats.multivariate_normal(cov=prior + np.diag(v_)).pdf(y)
+        return 1e8 * likelihood * np.append(1, prior @ np.linalg.solve(prior + np.diag(v_), y))
+
+    mass, *sums = quad_vec(weighed, 0, 3.3)[0]
+    pooled = Groups(None, x).pooled(y, v_)
+    assert pooled == pytest.approx(np.array(sums) / mass, abs=2e-4)
+    assert pooled[3] < 0.6
+
+
+def test_the_headline_names_unequal_calibration_and_not_what_bins_alone_would_show():
+    result = v.disparate_impact(DATA, **AUDIT, reference="east")
+    assert words(result).startswith(
+        "Disparate impact audit Against region = east, the odds of 'good' at equal score are"
+    )
+    assert not {"sparse_cells", "binned_score"} & set(codes(result))
+    fair = rows(20_000).assign(group=lambda d: d["amount"] > 0)
+    coarse = v.disparate_impact(fair, **AUDIT | {"group": "group"}, bins=2)
+    assert coarse.calibration.p_value < 1e-9
+    assert "equal score" not in coarse.summary().headline
+
+
+def test_penalty_gaps_and_equalising_thresholds_follow_from_the_rows():
+    result = v.disparate_impact(DATA, **AUDIT, reference="east", penalty=(1, 4))
+    high = (DATA["score"] > 0).groupby([DATA["region"], DATA["good"]]).mean()
+    assert len(result.penalty_gaps) == 8
+    for row in result.penalty_gaps.itertuples():
+        assert row.gap == pytest.approx(
+            3 * (high[row.group, row.outcome] - high["east", row.reference_outcome])
+        )
+    alike = result.penalty_gaps.query("outcome == reference_outcome").sort_values(
+        ["outcome", "group"]
+    )
+    assert np.allclose(alike[["lower", "upper"]], result.impact[["lower", "upper"]])
+    for row in result.tradeoff.equalised.itertuples():
+        again = v.disparate_impact(DATA, **AUDIT | {"threshold": row.threshold}).rates.loc[
+            row.group
+        ]
+        assert again[row.equalised] == pytest.approx(
+            result.rates.loc["east", row.equalised], abs=0.01
+        )
+        assert again["ppv"] - result.rates.loc[row.group, "ppv"] == pytest.approx(row.ppv_change)
+
+
+def test_a_plot_takes_a_choice_of_groups():
+    from matplotlib.figure import Figure
+
+    result = v.disparate_impact(DATA, **AUDIT | {"group": ["region", "bad"]})
+
+    def lines(kind, **groups):
+        return len(v.plot(result, kind, ax=Figure().add_subplot(), **groups).axes[0].lines)
+
+    assert (lines("calibration"), lines("scores", groups="west, 1")) == (4, 2)
+    with pytest.raises(v.InputError, match="take `groups`"):
+        lines("thresholds", groups="west, 1")

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy import stats
+from scipy.interpolate import BSpline
+
+import validity as v
+from tests.recorded.support import DEATH, SURVEY, study
+from tests.support import codes, words
+
+DATA = study(1_000).assign(
+    score=lambda d: np.exp(d["score"] + 0.5 * (d["region"] == "west")),
+    amount=lambda d: 10 * d["amount"] + 4 * (d["region"] == "north") + 100,
+)
+ASKED = {"score": "score", "outcome": "amount", "group": "region", "reference": "east"}
+OTHERS = ["north", "west"]
+
+
+@pytest.mark.parametrize("weights", [None, "weight"])
+def test_the_gap_is_a_coefficient_beside_a_spline_with_hc3_errors(weights):
+    ordered = np.sort(DATA["score"])
+    inner = ordered[
+        (1_000 * stats.norm.cdf(np.linspace(-1, 1, 9) * stats.norm.isf(0.01))).astype(int)
+    ]
+    knots = [*[ordered[0]] * 4, *inner, *[ordered[-1]] * 4]
+    spline = BSpline.design_matrix(DATA["score"], knots, 3).toarray()
+    root = np.sqrt(DATA[weights].to_numpy() if weights else np.ones(1_000))
+    terms = np.column_stack([pd.get_dummies(DATA["region"])[OTHERS], spline]) * root[:, None]
+    fit = sm.OLS(DATA["amount"].to_numpy() * root, terms).fit(cov_type="HC3")
+    table = v.label_bias(DATA, **ASKED, weights=weights).table.loc[OTHERS]
+    assert list(table["gap"]) == pytest.approx(fit.params[:2])
+    # Student's t, at about 300 degrees of freedom.
+    assert list((table["gap_upper"] - table["gap"]) / fit.bse[:2]) == pytest.approx(
+        [1.968] * 2, abs=0.002
+    )
+    assert (table["simultaneous_upper"] > table["gap_upper"]).all()
+
+
+def test_clearys_tests_are_those_of_two_linear_models():
+    tests = v.label_bias(DATA, **ASKED).cleary
+    for name, formula in {"intercept": "region + score", "slope": "region * score"}.items():
+        fit = smf.ols(f"amount ~ {formula}", DATA).fit(cov_type="HC3")
+        keys = [f"region[T.{x}]" + (":score" if name == "slope" else "") for x in OTHERS]
+        assert list(tests[name]) == pytest.approx(list(fit.params[keys]))
+        assert list(tests[f"{name}_p_value"]) == pytest.approx(list(fit.pvalues[keys]), abs=0.002)
+
+
+def test_clusters_have_the_cluster_robust_error():
+    data = DATA.assign(score=DATA["grade"])
+    fit = smf.ols("amount ~ region + C(score)", data).fit(
+        cov_type="cluster", cov_kwds={"groups": data["site"]}
+    )
+    table = v.label_bias(data, **ASKED, cluster="site").table.loc[OTHERS]
+    assert list(table["gap"]) == pytest.approx(list(fit.params[1:3]))
+    assert list((table["gap_upper"] - table["gap"]) / fit.bse[1:3].to_numpy()) == pytest.approx(
+        [2.01] * 2, abs=0.02
+    )
+
+
+def test_the_headline_and_the_top_say_what_the_score_misses():
+    result = v.label_bias(DATA, **ASKED, top=0.1)
+    table = result.table
+    top = DATA.nlargest(100, "score")["region"].value_counts(normalize=True)
+    assert dict(table["top_share"]) == pytest.approx(dict(top))
+    assert table.loc["north", "top_share_by_outcome"] > table.loc["north", "top_share"]
+    assert table["top_share_by_outcome"].sum() == pytest.approx(1)
+    assert "against region = east, 'amount' is" in words(result)
+    assert "higher for region = north" in words(result)
+    curves = result.curves.assign(total=lambda d: d["n"] * d["estimate"]).groupby("group")
+    assert list(curves["total"].sum() / curves["n"].sum()) == pytest.approx(list(table["mean"]))
+
+
+def test_each_kind_of_outcome_has_a_gap_in_its_own_units():
+    def gaps(outcome, **options):
+        return v.label_bias(DATA, **ASKED | {"outcome": outcome}, **options).table
+
+    assert list(gaps("ordinal(grade)")["gap"]) == pytest.approx(list(gaps("grade")["gap"]))
+    noisy = gaps(v.Mislabelled("good", sensitivity=0.9, specificity=0.9))
+    assert list(0.8 * noisy["gap"]) == pytest.approx(list(gaps("good")["gap"]))
+    classes = gaps("categorical(grade)").query("`class` == 'grade: 3'")
+    assert list(classes["gap"]) == pytest.approx(list(gaps("grade == 3")["gap"]))
+    seen = DATA.dropna().assign(w=1 / DATA["chance"])
+    by_hand = v.label_bias(seen, **ASKED | {"outcome": "seen"}, weights="w").table
+    assert list(gaps("seen", observed={"seen": "chance"})["gap"]) == pytest.approx(
+        list(by_hand["gap"])
+    )
+    assert np.isfinite(gaps(DEATH, design=SURVEY)["gap_lower"]).all()
+
+
+def test_groups_whose_scores_do_not_overlap_have_no_gap():
+    data = DATA.assign(score=DATA["score"] + 1_000 * (DATA["region"] == "west"))
+    result = v.label_bias(data, **ASKED)
+    assert list(result.table["gap"].isna()) == [False, False, True]
+    assert codes(result)["no_overlap"]
+    with pytest.raises(v.InputError, match="'west' do not overlap those of 'east'"):
+        v.label_bias(data, **ASKED, where="region != north")

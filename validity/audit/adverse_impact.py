@@ -1,0 +1,240 @@
+"""How often a score selects each group, which needs no outcome."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, get_args
+
+import numpy as np
+import pandas as pd
+
+from validity.arrays import Array
+from validity.audit.cells import Cells, tabulate
+from validity.audit.disparity import Side
+from validity.audit.groups import Group, Groups, called, group_roles
+from validity.audit.proportions import Proportions, proportions
+from validity.audit.ranking import Ranking
+from validity.audit.reading import Sampling, design_sentence, group_cautions
+from validity.audit.stratified import likelihood_ratio
+from validity.errors import InputError, finite_number, listing, one_of, proportion
+from validity.falsification.rule_counts import rule_counts, rule_sections
+from validity.inputs.rules import as_stored
+from validity.inputs.table import as_table
+from validity.inputs.table_like import TableLike
+from validity.reading import Where
+from validity.results.base import Result, to_jsonable
+from validity.results.caution import Caution, in_order, large_alpha
+from validity.results.study import study
+from validity.results.summary import Section, Summary, drop_empty_columns, joined, level
+from validity.sample import Missing
+from validity.survey import Survey
+
+FOUR_FIFTHS = 0.8
+_SELECTED = np.array([False, True])
+_SMALL = 30
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class AdverseImpact(Result):
+    """What `adverse_impact` returns.
+
+    Its `table` is indexed by group. It has the unweighted `n` and `selected`; the `selection_rate`
+    and its `impact_ratio` to the highest group's, each with `_lower` and `_upper`; the ratio's
+    `simultaneous_lower` and `simultaneous_upper`, which hold for all groups at once; a
+    `pooled_rate` among three groups or more; the two-sided `p_value` against the highest group; and
+    `p_adjusted`, which allows for every pair that could have been compared.
+
+    Attributes:
+        highest: The group with the highest selection rate.
+        cut: The threshold, or the last score that `top` took in.
+        selected_share: The share of all rows that is selected.
+        rules: For each `rule`: the rows that it made `true`, `false` and `missing`.
+    """
+
+    kind: ClassVar[str] = "adverse_impact"
+    highest: str | float
+    cut: float
+    selected_share: float
+    rules: pd.DataFrame
+
+    def summary(self) -> Summary:
+        settings, table = self.settings, self.table.reset_index()
+        side = settings["selected"] if settings["top"] is None else f"at or {settings['selected']}"
+        setup = (
+            f"Selected is {settings['score']!r} {side} {self.cut:.10g}: {self.selected_share:.1%} "
+            f"of the rows. Groups: {settings['group']!r}. {design_sentence(settings)}"
+        )
+        exact = not any(settings[key] for key in ("weights", "cluster", "design"))
+        test = "Fisher's exact test" if exact else "Rao and Scott's likelihood-ratio test"
+        ends = {
+            f"{x}_{end}": end
+            for x in ("selection_rate", "impact_ratio")
+            for end in ("lower", "upper")
+        }
+        rates = table[[*table.columns[:6], "pooled_rate"]]
+        ratios = table[["group"]].join(table.loc[:, "impact_ratio":]).drop(columns="pooled_rate")
+        if len(table) == 2:
+            ratios = ratios.drop(columns=["simultaneous_lower", "simultaneous_upper", "p_adjusted"])
+        return Summary(
+            "Adverse impact",
+            self._headline(),
+            (f"{setup}Intervals are two-sided {level(self._alpha)}.",),
+            (
+                Section("Selection rates", drop_empty_columns(rates).rename(columns=ends)),
+                Section(
+                    "Impact ratios",
+                    ratios.rename(columns=ends),
+                    f"The intervals allow for having picked the highest group. The test is {test}.",
+                ),
+                *rule_sections(self.rules),
+            ),
+            f"{setup}Each group's selection rate has a Wilson interval, and was divided by the "
+            "highest group's, with intervals that allow for that choice. We compared it with that "
+            f"group by {test}, in validity {self.versions['validity']}.",
+            "Four fifths is a rule of thumb. A ratio below it need not be unlawful, nor one above "
+            "it lawful, and this is no legal finding.",
+        )
+
+    def _headline(self) -> str:
+        table, column = self.table, self.settings["group"]
+        lowest = table.iloc[int(table["impact_ratio"].to_numpy().argmin())]
+        if lowest["impact_ratio"] == 1:
+            return "Every group is selected at the same rate."
+        said = (
+            f"The lowest impact ratio is {lowest['impact_ratio']:.2f} "
+            f"({lowest['simultaneous_lower']:.2f} to {lowest['simultaneous_upper']:.2f}), for "
+            f"{called(column, lowest.name)} against {called(column, self.highest)}."
+        )
+        if len(below := table.index[table["simultaneous_upper"] < FOUR_FIFTHS]):
+            names = joined(called(column, name) for name in below)
+            return f"{said} The interval lies below four fifths for {names}."
+        if (table["simultaneous_lower"] > FOUR_FIFTHS).all():
+            return f"{said} Every interval lies above four fifths."
+        return f"{said} The data leave open whether every ratio is above four fifths."
+
+
+@study
+def adverse_impact(
+    data: TableLike,
+    *,
+    score: str,
+    group: Group,
+    threshold: float | None = None,
+    top: float | None = None,
+    selected: Side = "above",
+    alpha: float = 0.05,
+    cluster: str | None = None,
+    weights: str | None = None,
+    missing: Missing = "raise",
+    design: Survey | None = None,
+    where: Where = None,
+) -> AdverseImpact:
+    """Compare how often each group is selected, as in hiring or lending.
+
+    Args:
+        data: As in `falsify`.
+        score: The column that holds the score. For a 0/1 decision, give a threshold of 0.5.
+        group: A column of groups, a rule that makes two, or several of those to cross.
+        threshold: The score past which a row is selected. A score at it is not.
+        top: In place of `threshold`, the share to select. It takes in the rows tied at its cut.
+        selected: Whether the scores `"above"` the cut are selected, or those `"below"` it.
+        alpha: Intervals are two-sided at 1 − alpha.
+        cluster: As in `falsify`.
+        weights: As in `falsify`.
+        missing: As in `falsify`.
+        design: As in `falsify`.
+        where: As in `falsify`.
+    """
+    alpha, table = proportion("alpha", alpha), as_table(data)
+    sign = 1 if one_of("setting for `selected`", selected, get_args(Side)) == "above" else -1
+    if (threshold is None) == (top is None):
+        raise InputError("Give either a `threshold` or a `top` share, to say who is selected.")
+    sampling = Sampling(weights, cluster, missing, design, None, where)
+    sample = sampling.read(table, [score], [], group_roles(group))
+    groups, oriented = Groups.of(sample), sign * sample.score
+    if top is None:
+        cut = as_stored(finite_number("threshold", threshold), table[score])
+        chosen = oriented > sign * cut
+    else:
+        last = Ranking(replace(sample, scores={score: oriented})).top(proportion("top", top))[0]
+        cut, chosen = sign * last, oriented >= last
+    if chosen.all() or not chosen.any():
+        raise InputError(
+            f"{'Everybody' if chosen.any() else 'Nobody'} is selected: {score!r} runs from "
+            f"{sample.score.min():g} to {sample.score.max():g}, and the cut is {cut:g}. Choose a "
+            "threshold inside that range, and check `selected`."
+        )
+    names = groups.labels.values
+    cells = tabulate(sample.design, [groups.labels.codes, chosen], (len(names), 2))
+    rate = proportions(cells, _SELECTED, _SELECTED | True, alpha)
+    highest, pairs = int(rate.estimate.argmax()), len(names) * (len(names) - 1) / 2
+    p_values = np.array([_p_value(cells, g, highest) for g in range(len(names))])
+    columns = {"n": rate.total, "selected": rate.events, "selection_rate": rate.estimate}
+    columns |= dict(
+        zip(("selection_rate_lower", "selection_rate_upper"), rate.interval, strict=True)
+    )
+    columns["impact_ratio"] = rate.estimate / rate.estimate[highest]
+    columns |= _ratio_limits(rate)
+    columns["pooled_rate"] = groups.pooled_rates(rate.estimate, rate.size)
+    columns |= {"p_value": p_values, "p_adjusted": np.minimum(p_values * pairs, 1)}
+    settings = {"score": score, "group": group, "threshold": threshold, "top": top}
+    settings |= {"selected": selected, "alpha": alpha}
+    grouped = replace(sample, groups={"group": groups.labels})
+    return AdverseImpact(
+        table=pd.DataFrame(columns, index=pd.Index(names, name="group")),
+        highest=names[highest],
+        cut=float(cut),
+        selected_share=float(sample.design.mean(chosen)),
+        rules=rule_counts(sample),
+        cautions=in_order(
+            [
+                *_small_groups(rate, names),
+                *groups.cautions(),
+                *group_cautions(grouped),
+                *sample.all_cautions,
+                *large_alpha(alpha),
+            ]
+        ),
+        settings=to_jsonable(settings) | sampling.described(),
+    )
+
+
+def _ratio_limits(rate: Proportions) -> dict[str, Array]:
+    """A ratio to the highest rate is the least of the ratios to every group.
+
+    So its limits are the least of theirs. Only the truly highest group can put the lower one too
+    high, but any of the K − 1 others can put the upper one too low.
+    """
+    others = len(rate.estimate) - 1
+
+    def least(end: int, tests: int) -> Array:
+        corrected = replace(rate, alpha=rate.alpha / tests)
+        limits = np.array([corrected.ratio_interval(j)[end] for j in range(others + 1)])
+        np.fill_diagonal(limits, 1)
+        return np.nanmin(limits, axis=0)
+
+    return {
+        "impact_ratio_lower": least(0, 1),
+        "impact_ratio_upper": least(1, others),
+        "simultaneous_lower": least(0, others),
+        "simultaneous_upper": least(1, max(1, others * (others + 1) // 2)),
+    }
+
+
+def _p_value(cells: Cells, group: int, highest: int) -> float:
+    from scipy.stats import fisher_exact
+
+    if group == highest:
+        return np.nan
+    pair = cells[[group, highest]]
+    if cells.parts is None:
+        return float(fisher_exact(pair.rows).pvalue)
+    return likelihood_ratio(pair[:, None])["p_value"]
+
+
+def _small_groups(rate: Proportions, names: list[object]) -> Iterator[Caution]:
+    if small := [name for name, n in zip(names, rate.total, strict=True) if n < _SMALL]:
+        yield Caution(
+            "small_group",
+            f"There are under {_SMALL} rows in {listing(small)}. One person moves such a rate far, "
+            "and every ratio if it is the highest. Read the intervals, and not the estimates.",
+        )

@@ -1,0 +1,100 @@
+"""Each group's difference from a reference group in an outcome, at equal scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from validity.arrays import Array
+from validity.audit.cells import critical, ratio, tabulate
+from validity.audit.regression import Terms, differenced, least_squares, spline_terms
+from validity.design import Design
+from validity.inputs.columns import Labels
+
+_FEWEST_OVERLAPPING = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """One for each group, with Student's t."""
+
+    value: Array
+    variance: Array
+    df: Array
+
+    def interval(self, alpha: float) -> tuple[Array, Array]:
+        reach = critical(alpha, self.df) * np.sqrt(self.variance)
+        return self.value - reach, self.value + reach
+
+    @property
+    def p_value(self) -> Array:
+        from scipy.special import stdtr
+
+        return 2 * stdtr(self.df, -np.abs(ratio(self.value, np.sqrt(self.variance))))
+
+    def columns(self, name: str, alpha: float) -> dict[str, Array]:
+        lower, upper = self.interval(alpha)
+        return {name: self.value, f"{name}_lower": lower, f"{name}_upper": upper}
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """A gap is NaN for a group whose scores do not overlap the reference's.
+
+    `overlap` is the share of a gap's information that is left once the score is allowed for, and
+    `fitted` is each row's mean, from the spline and its group.
+    """
+
+    estimates: Estimates
+    overlap: Array
+    fitted: Array
+
+
+def group_df(groups: Labels, design: Design) -> Array:
+    """One less than Kish's count of each group's independent units, and at most the design's."""
+    cells = tabulate(design, [groups.codes], (len(groups.values),))
+    units = cells.rows
+    if cells.parts is not None:
+        units = cells.effective_units(ratio(1, cells.mass), np.arange(len(units)))
+    return np.clip(np.nan_to_num(units) - 1, 1, design.df)
+
+
+def gaps_at_equal_score(
+    score: Array, ordered: Array, y: Array, groups: Labels, design: Design, reference: int
+) -> Gaps:
+    """The coefficients of the groups' flags, beside a spline in the score."""
+    count, spline = len(groups.values), spline_terms(score, ordered)
+    fit = least_squares(spline + Terms.flags(groups.codes, count), y, design)
+    gap, variance = fit.against(spline.width, count, reference)
+    mass, df = np.bincount(groups.codes, design.row_weights), group_df(groups, design)
+    adjusted = differenced(fit.inverse[spline.width :, spline.width :], reference)
+    overlap = np.minimum(ratio(1 / mass + 1 / mass[reference], adjusted), 1)
+    meaningless = np.where(_overlaps(score, groups, reference), 0, np.nan)
+    estimates = Estimates(gap + meaningless, variance + meaningless, np.minimum(df, df[reference]))
+    return Gaps(estimates, np.where(np.isnan(meaningless), 0, overlap), fit.fitted)
+
+
+def _overlaps(score: Array, groups: Labels, reference: int) -> Array:
+    """Whether some of each group's rows lie in the range of the reference's scores."""
+    count, own = len(groups.values), score[groups.codes == reference]
+    inside = np.bincount(groups.codes, (own.min() <= score) & (score <= own.max()), count)
+    return inside >= np.minimum(_FEWEST_OVERLAPPING, np.bincount(groups.codes))
+
+
+def cleary(
+    score: Array, y: Array, groups: Labels, design: Design, reference: int
+) -> dict[str, Estimates]:
+    """Differences in the `intercept` beside one straight line, and in the `slope` of each's own."""
+    count, df = len(groups.values), group_df(groups, design)
+    flags, x = Terms.flags(groups.codes, count), score - np.median(score[:: 1 + len(score) // 4096])
+    one_line = least_squares(flags + Terms.flags(np.zeros(len(x), np.intp), 1, x), y, design)
+    own_lines = least_squares(flags + Terms.flags(groups.codes, count, x), y, design)
+    low, high = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(low, groups.codes, x)
+    np.maximum.at(high, groups.codes, x)
+    level = np.where((high > low) & (high > low)[reference], 0, np.nan)
+    slope, variance = own_lines.against(count, count, reference)
+    df = np.minimum(df, df[reference])
+    return {
+        "intercept": Estimates(*one_line.against(0, count, reference), df),
+        "slope": Estimates(slope + level, variance + level, df),
+    }

@@ -1,0 +1,102 @@
+"""The result of `label_bias`, and how it reads."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+
+from validity.audit.groups import called
+from validity.audit.reading import design_sentence
+from validity.falsification.rule_counts import rule_sections
+from validity.results.base import Result
+from validity.results.summary import Section, Summary, drop_empty_columns, joined, level, number
+
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LabelBias(Result):
+    """What `label_bias` returns.
+
+    Its `table` is indexed by group. It has `n`, the outcome's `mean`, and the `gap` to the
+    reference at equal score, with `gap_lower`, `gap_upper` and a two-sided `p_value`. The intervals
+    from `simultaneous_lower` to `simultaneous_upper` hold for all the gaps at once. `pooled_gap` is
+    partially pooled among three groups or more, and `overlap` is the share of a gap's information
+    that is left at equal score. `share`, `top_share` and `top_share_by_outcome` are the group's
+    share of all rows, of the top by the score, and of the top by the outcome's fitted mean.
+
+    For a `Categorical` outcome, every table has those rows for each `class`.
+
+    Attributes:
+        curves: For each `group` and bin of the score, at its middle `percentile`: the mean `score`,
+            `n`, and the outcome's mean as `estimate`, `lower` and `upper`.
+        cleary: By group, the differences from the reference in `intercept` and in `slope`, each
+            with `_lower`, `_upper` and `_p_value`.
+        reference: The group that the others are compared with.
+        rules: For each `rule`: the rows that it made `true`, `false` and `missing`.
+    """
+
+    kind: ClassVar[str] = "label_bias"
+    curves: pd.DataFrame
+    cleary: pd.DataFrame
+    reference: str | float
+    rules: pd.DataFrame
+
+    def summary(self) -> Summary:
+        settings, confidence = self.settings, level(self._alpha)
+        table = self.table.reset_index()
+        keys, several = [x for x in ("class", "group") if x in table], table["group"].nunique() > 2
+        shown = [*keys, "n", "mean", "gap", "gap_lower", "gap_upper", "p_value"]
+        shown += ["simultaneous_lower", "simultaneous_upper", "pooled_gap"] if several else []
+        gaps = table[shown].rename(columns=lambda x: x.removeprefix("gap_"))
+        setup = (
+            f"Score: {settings['score']!r}. Outcome: {settings['outcome']!r}. Groups: "
+            f"{settings['group']!r}, against {self.reference!r}. {design_sentence(settings)}"
+        )
+        tests = self.cleary.reset_index()
+        tests = tests[[x for x in tests if not x.endswith(("_lower", "_upper"))]]
+        return Summary(
+            "Label bias",
+            self._headline(table),
+            (f"{setup}Intervals are two-sided {confidence}.",),
+            (
+                Section("Gaps at equal score", drop_empty_columns(gaps)),
+                Section(
+                    f"The top {100 * settings['top']:g}%",
+                    table[[*keys, "share", "top_share", "top_share_by_outcome"]],
+                    "Each group's share of all rows, of the top by the score, and of the top if "
+                    "rows were ranked by the outcome's fitted mean, in the score's direction.",
+                ),
+                Section(
+                    "Cleary's tests",
+                    tests,
+                    "These take the outcome to be a straight line in the score. If it is not, they "
+                    "find differences where there are none, so rely on the gaps.",
+                ),
+                *rule_sections(self.rules),
+            ),
+            f"{setup}We regressed the outcome on a cubic spline in the score and on the groups, by "
+            f"least squares, with robust standard errors and {confidence} t intervals. We used "
+            f"validity {self.versions['validity']}.",
+            "A gap says that the score means different things in these groups, and not why. It is "
+            "an average over the scores, so look at the curves too.",
+        )
+
+    def _headline(self, table: pd.DataFrame) -> str:
+        """It names only the gaps that hold up under the correction for their number."""
+        outcome, column = repr(self.settings["outcome"]), self.settings["group"]
+        found = table[(table["simultaneous_lower"] > 0) | (table["simultaneous_upper"] < 0)]
+        if found.empty:
+            return (
+                f"No gap in {outcome} is shown at equal score, which is not evidence that there is "
+                "none."
+            )
+        found = found.sort_values("gap", key=abs, ascending=False)
+        said = [
+            f"{number(abs(row['gap']))} {'higher' if row['gap'] > 0 else 'lower'} for "
+            f"{called(column, row['group'])}" + (f" in {row['class']}" if "class" in row else "")
+            for row in found.head(_MOST_NAMED).to_dict("records")
+        ]
+        more = f" There are {len(found) - len(said)} more gaps." if len(found) > len(said) else ""
+        reference = called(column, self.reference)
+        return f"At equal score, and against {reference}, {outcome} is {joined(said)}.{more}"
