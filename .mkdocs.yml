@@ -43,6 +43,7 @@ nav:
   - Reference:
       - Error rates: error-rates.md
       - Each method's pass rates: method-rates.md
+      - The audits' error rates: audit-rates.md
       - The cost of pooling: bayes-rates.md
       - The latent model's error rates: latent-rates.md
       - What works with what: compatibility.md

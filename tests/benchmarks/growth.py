@@ -100,6 +100,20 @@ def study_data():
         yield "the same, in memory", peak, few_peak, "MB", "about 10"
 
 
+def large_audits():
+    data = rows(10_000_000)[["score", "good", "bad", "amount", "first_half"]]
+    audits = {
+        "`label_bias`": partial(v.label_bias, outcome="amount", group="bad"),
+        "`adverse_impact`": partial(v.adverse_impact, top=0.2, group="bad"),
+        "`disparate_impact` of crossed groups": partial(
+            v.disparate_impact, outcome="good", threshold=0, group=["bad", "first_half"]
+        ),
+    }
+    for name, audit in audits.items():
+        jobs = [partial(audit, part, score="score") for part in (data, data[:1_000_000])]
+        yield f"{name} at 1e7 rows / at 1e6", *best(*jobs, rounds=2), "s", "about 10"
+
+
 def time_and_peak(job):
     """Processor time and memory in one run. Tracing costs little beside large arrays."""
     tracemalloc.start()
@@ -111,7 +125,15 @@ def time_and_peak(job):
 
 
 def growth():
-    for job in (audits, pilots, many_outcomes, leave_one_out, sampler_runs, study_data):
+    for job in (
+        audits,
+        pilots,
+        many_outcomes,
+        leave_one_out,
+        sampler_runs,
+        study_data,
+        large_audits,
+    ):
         yield from job()
 
 

@@ -44,6 +44,7 @@ CHOICES = {
     **{f'calibration="{x}"': {"calibration": x} for x in ("spline", "isotonic", "none")},
     "split=Holdout()": {"split": v.Holdout()},
     **{f'variance="{x}"': {"variance": x} for x in ("sandwich", "jackknife")},
+    "where": {"where": "amount > p10"},
     'method="published", "wilcoxon", "rank"': {"method": "published", "scale": "loss"},
     'method="bootstrap"': {"method": v.Bootstrap(39)},
     'method="bayes-bootstrap"': {"method": v.BayesBootstrap(100)},
@@ -117,6 +118,7 @@ STUDIES = {
     "compare_scores": lambda d, a: v.compare_scores(
         d, **without(a, "score"), scores=["noisier", "risk"]
     ),
+    "rank_scores": lambda d, a: v.rank_scores(d, **without(a, "score"), scores=["noisier", "risk"]),
     "negative_control": lambda d, a: v.negative_control(
         d, **without(two_proxies(a), "impermissible")
     ),
@@ -136,7 +138,15 @@ STUDIES = {
     "baseline_metrics": lambda d, a: v.baseline_metrics(
         d, **for_audit(a), outcomes=[a["permissible"], "bad"]
     ),
+    "label_bias": lambda d, a: v.label_bias(
+        d, **for_audit(a), outcome=a["permissible"], group="bad"
+    ),
+    "adverse_impact": lambda d, a: v.adverse_impact(d, **for_audit(a), group="bad", top=0.3),
 }
+_AUDITS = ("disparate_impact", "baseline_metrics", "label_bias", "adverse_impact")
+_OF_OUTCOMES = [name for name, feature in FEATURES.items() if {"outcome", "chance"} & {*feature}]
+# These have no such parameter.
+NOT_TAKEN = {(audit, "given") for audit in _AUDITS} | {("adverse_impact", x) for x in _OF_OUTCOMES}
 
 
 REFUSALS = set()
@@ -144,8 +154,6 @@ REFUSALS = set()
 
 def cell(run, data, asked):
     """A result must print, and hold a finite estimate. Any error but a refusal is a fault."""
-    if "given" in asked and run in (STUDIES["disparate_impact"], STUDIES["baseline_metrics"]):
-        return "no"  # They have no such parameter.
     try:
         result = run(data, asked)
     except v.InputError as refusal:
@@ -173,7 +181,9 @@ def table():
     for label, choice in CHOICES.items():
         rows[label] = {x: cell(falsify, *question(FEATURES[x], choice)) for x in names}
     for label, run in STUDIES.items():
-        rows[label] = {x: cell(run, *question(FEATURES[x])) for x in names}
+        rows[label] = {
+            x: "" if (label, x) in NOT_TAKEN else cell(run, *question(FEATURES[x])) for x in names
+        }
     found = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=names)
     found.loc[names] = found.loc[names].combine_first(found.loc[names].T)
     return found.rename(index="`{}`".format).rename_axis("with").reset_index()
@@ -183,9 +193,9 @@ def page():
     return f"""# What works with what
 
 This page is written by `python -m tests.recorded.compatibility`, which runs every cell. A "no" is
-refused with a message that names the cause. `replicates` is a `Survey` with replicate weights, and
-`observed` has known probabilities. Whatever works also works on the command line and in plans, and
-its result saves, plots and reports.
+refused with a message that names the cause, and a blank has no such argument. `replicates` is a
+`Survey` with replicate weights, and `observed` has known probabilities. Whatever works also works
+on the command line and in plans, and its result saves, plots and reports.
 
 {markdown(table())}
 

@@ -98,8 +98,8 @@ A clean pass comes more often than α in these cases, which are bold in the tabl
 
 ## How to read the tables
 
-This page is written by `python -m tests.simulations`. [Each method's pass rates](method-rates.md),
-with the audits' coverage, have a page of their own.
+This page is written by `python -m tests.simulations`. [Each method's pass rates](method-rates.md)
+and [the audits' rates](audit-rates.md) have pages of their own.
 
 A cell is a share of {N:,} data sets, ± its Monte Carlo error, under the default method unless
 stated. **Bold** marks an error rate over .065, three Monte Carlo errors above α. In a row marked †

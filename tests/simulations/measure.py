@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Memory
 
 import validity as v
-from tests.simulations import audit_coverage, remedies, studies
+from tests.simulations import remedies, studies
 from validity.studies.simulation.catalogue import SCENARIOS, resolve_scenario
 from validity.studies.simulation.hard_cases import BUILDERS
 
@@ -109,9 +109,3 @@ def planned_size():
     """The size for a power of 0.8, and the power that fresh data sets give at that size."""
     planned = v.power("small_gap", target=0.8, replicates=REPLICATES, **RUNNING)
     return planned, _simulate("small_gap", n=planned.sample_size, seed=1).table.iloc[0]
-
-
-def audits():
-    designs = audit_coverage.DESIGNS.items()
-    found = {name: kept_shares(audit_coverage.audit, **design) for name, design in designs}
-    return pd.DataFrame(found).rename_axis("interval").reset_index()

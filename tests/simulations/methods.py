@@ -50,7 +50,7 @@ at_zero = every[(every["truth"].abs() < 1e-4) & (every["scenario"] != "constant_
 coverage = at_zero[at_zero["scenario"] != "lognormal_twins"].groupby("method", sort=False)[
     "coverage"
 ]
-families, audits = measure.families(), measure.audits()
+families = measure.families()
 
 page = f"""# Each method's pass rates
 
@@ -123,12 +123,5 @@ pass among five true nulls, and power is the share of five false ones that pass.
 For a power of .8 in `small_gap`, `power` gave {planned.sample_size:,} rows (interval
 {planned.sample_size_lower:,} to {planned.sample_size_upper:,}). Fresh data sets of that size passed
 at a rate of {rate(fresh["pass_rate"])}.
-
-## The audits
-
-The coverage of 95% intervals, for a score that is calibrated alike in two groups whose means are
-half a standard deviation apart. Each should be near .95, as should the last row.
-
-{rates(audits, *audits.columns[1:])}
 """
 (Path(__file__).parents[2] / "docs/method-rates.md").write_text(page, encoding="utf-8")
