@@ -16,7 +16,7 @@ from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
 from validity.inputs.non_response import non_response
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.table import Table, as_table, distinct_list, not_a_column, positions
+from validity.inputs.table import Table, as_list, as_table, distinct_list, not_a_column, positions
 from validity.observation import Observed, with_observation
 from validity.outcomes import read_binary, read_outcome
 from validity.outcomes.outcome import Outcome
@@ -42,9 +42,12 @@ def _counting_kept_rows(read: Callable[P, Sample]) -> Callable[P, Sample]:
         try:
             return read(*arguments, **options)
         except InputError as error:
-            if options.get("where") and "data row" in str(error) and "meets" not in str(error):
-                raise InputError(f"{error} Rows are counted among those kept by `where`.") from None
-            raise
+            if not options.get("where") or "data row" not in str(error):
+                raise
+            # A fault in the rules themselves is raised afresh, since it counts every row.
+            rules = [read_binary(as_table(arguments[0]), x) for x in as_list(options["where"])]
+            _meeting(rules, str(options.get("missing", "raise")))
+            raise InputError(f"{error} Rows are counted among those kept by `where`.") from None
 
     return reading
 

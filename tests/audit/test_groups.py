@@ -150,4 +150,18 @@ def test_a_plot_takes_a_choice_of_groups():
 
     assert (lines("calibration"), lines("scores", groups="west, 1")) == (4, 2)
     with pytest.raises(v.InputError, match="take `groups`"):
-        lines("thresholds", groups="west, 1")
+        lines("error-rates", groups="west, 1")
+
+
+def test_the_headline_allows_for_the_number_of_groups():
+    data = rows(6_000).assign(region=np.arange(6_000) % 60)
+    audit = v.disparate_impact(data, **AUDIT)
+    tests = audit.calibration.tests
+    assert ((tests["lower"] > 1) | (tests["upper"] < 1)).any()
+    assert audit.summary().headline.startswith("No gap")
+
+
+def test_groups_apart_in_their_scores_have_no_test_fairness():
+    apart = DATA.assign(score=DATA["score"] + 20 * (DATA["region"] == "west"))
+    assert "no_overlap" in codes(v.disparate_impact(apart, **AUDIT, reference="east"))
+    assert "no_overlap" not in codes(v.disparate_impact(DATA, **AUDIT))

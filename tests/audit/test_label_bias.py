@@ -96,3 +96,17 @@ def test_groups_whose_scores_do_not_overlap_have_no_gap():
     assert codes(result)["no_overlap"]
     with pytest.raises(v.InputError, match="'west' do not overlap those of 'east'"):
         v.label_bias(data, **ASKED, where="region != north")
+
+
+def test_rounding_error_is_no_gap():
+    exact = v.label_bias(DATA.assign(amount=3.1 * DATA["score"] + 7), **ASKED)
+    assert exact.table["p_value"][OTHERS].min() > 0.99
+    assert exact.cleary[["intercept_p_value", "slope_p_value"]].min(axis=None) > 0.99
+
+
+def test_a_binary_outcomes_bands_are_wilsons():
+    curves = v.label_bias(DATA, **ASKED | {"outcome": "good"}).curves
+    ends = sm.stats.proportion_confint(
+        curves["estimate"] * curves["n"], curves["n"], 0.05, "wilson"
+    )
+    np.testing.assert_allclose(curves[["lower", "upper"]].T, ends, atol=1e-9)

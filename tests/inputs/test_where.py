@@ -48,6 +48,7 @@ def test_a_date_stands_for_its_whole_day(days):
     [
         (DAYS.dt.strftime("%d/%m/%Y"), "day < 2020-02-01", "must hold dates.*ambiguous"),
         (DAYS, "day < 2020-02-31", "no date"),
+        (DAYS, "day < 1/2/2020", "in the form 2020-01-31"),
         (DAYS, "day < 2020-02-01T00:00Z", "no zone"),
         (np.arange(600), "day < 2020-02-01", "must hold dates"),
     ],
@@ -94,7 +95,9 @@ def test_a_survey_keeps_its_design_and_a_predefined_split_its_rows():
     ("options", "said"),
     [
         ({"where": "age > 100"}, "No row meets"),
-        ({"where": "seen == 1"}, "unknown in"),
+        ({"where": "seen == 1"}, r"unknown in.*leave them out\.$"),
+        ({"where": "age > 90%"}, "would be 0.9"),
+        ({"where": "age > 30 and age < 50"}, "give `where` a list"),
         ({"where": DATA["age"] > 30}, "name of a column"),
         ({"where": "age > 30", "permissible": "seen"}, "counted among those kept"),
     ],
@@ -102,3 +105,24 @@ def test_a_survey_keeps_its_design_and_a_predefined_split_its_rows():
 def test_a_bad_where_names_its_cause(options, said):
     with pytest.raises(v.InputError, match=said):
         v.falsify(DATA, **QUESTION | options)
+
+
+def test_times_equal_a_date_throughout_its_day():
+    rules = ["day == 2020-01-31", "day != 2020-01-31", "day in 2020-01-01, 2020-01-31"]
+    assert [true_rows(rule) for rule in rules] == [3, 597, 5]
+
+
+def test_a_fixed_where_holds_beside_a_varied_one():
+    vary = {"where": [None, WHERE[1]]}
+    sizes = v.multiverse(DATA, **QUESTION, where=WHERE[0], vary=vary).table["n"]
+    assert list(sizes) == [(DATA["age"] >= 30).sum(), len(ADULTS)]
+
+
+def test_a_scenarios_truth_is_not_that_of_some_of_its_rows(monkeypatch):
+    monkeypatch.setattr("validity.studies.simulation.truth.LARGE_DRAW", 50_000)
+    asked = {"n": 500, "replicates": 2}
+    some = v.power("small_gap", **asked, where="score > 1.5")
+    assert abs(some.truth - v.power("small_gap", **asked).truth) > 0.01
+    assert "rows that met 'score > 1.5'" in words(some)
+    with pytest.raises(v.InputError, match="nosuch"):
+        v.power("small_gap", **asked, where="nosuch > 3")

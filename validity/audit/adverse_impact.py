@@ -99,17 +99,18 @@ class AdverseImpact(Result):
         lowest = table.iloc[int(table["impact_ratio"].to_numpy().argmin())]
         if lowest["impact_ratio"] == 1:
             return "Every group is selected at the same rate."
-        said = (
-            f"The lowest impact ratio is {lowest['impact_ratio']:.2f} "
-            f"({lowest['simultaneous_lower']:.2f} to {lowest['simultaneous_upper']:.2f}), for "
-            f"{called(column, lowest.name)} against {called(column, self.highest)}."
-        )
+        finding = "The data leave open whether every impact ratio is above four fifths."
         if len(below := table.index[table["simultaneous_upper"] < FOUR_FIFTHS]):
             names = joined(called(column, name) for name in below)
-            return f"{said} The interval lies below four fifths for {names}."
-        if (table["simultaneous_lower"] > FOUR_FIFTHS).all():
-            return f"{said} Every interval lies above four fifths."
-        return f"{said} The data leave open whether every ratio is above four fifths."
+            finding = f"The impact ratio's interval lies below four fifths for {names}."
+        elif (table["simultaneous_lower"] > FOUR_FIFTHS).all():
+            finding = "Every impact ratio's interval lies above four fifths."
+        return (
+            f"{finding} The lowest ratio is {lowest['impact_ratio']:.2f} "
+            f"({'simultaneous interval ' if len(table) > 2 else ''}"
+            f"{lowest['simultaneous_lower']:.2f} to {lowest['simultaneous_upper']:.2f}), for "
+            f"{called(column, lowest.name)} against {called(column, self.highest)}."
+        )
 
 
 @study

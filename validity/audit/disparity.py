@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -18,6 +18,7 @@ from validity.audit.distributions import (
     sparse_share,
     total_variation,
 )
+from validity.audit.gaps import overlaps
 from validity.audit.groups import Group, Groups, group_roles
 from validity.audit.policy import penalty_gaps
 from validity.audit.proportions import proportions
@@ -30,7 +31,7 @@ from validity.audit.reading import (
 )
 from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
 from validity.design import Design
-from validity.errors import InputError, finite_number, one_of, proportion, whole_number
+from validity.errors import InputError, finite_number, listing, one_of, proportion, whole_number
 from validity.falsification.rule_counts import rule_counts
 from validity.fits.binning import bin_edges
 from validity.inputs.columns import Labels, numbers_of_labels
@@ -166,6 +167,7 @@ def disparate_impact(
                 *_extreme_weights(cells, names),
                 *_cautions(tidy),
                 *(() if bins is None else _of_bins(calibration.table)),
+                *_apart(sample, base),
                 *few_clusters_in_groups(sample),
                 *grouping.cautions(),
                 *observation_cautions(everyone),
@@ -244,6 +246,16 @@ def _cautions(tidy: pd.DataFrame) -> Iterator[Caution]:
             f"Some rates rest on under {_SMALL} rows: "
             f"{joined(f'{group!r} ({n})' for group, n in least.items())}. Read their intervals, "
             "not their estimates.",
+        )
+
+
+def _apart(sample: Sample, reference: int) -> Iterator[Caution]:
+    groups = sample.groups["group"]
+    if apart := list(compress(groups.values, ~overlaps(sample.score, groups, reference))):
+        yield Caution(
+            "no_overlap",
+            f"The scores of {listing(apart)} do not overlap those of {groups.values[reference]!r}, "
+            "so test fairness, which compares equal scores, has no meaning there.",
         )
 
 

@@ -76,7 +76,8 @@ class DisparateImpact(Result):
                 setup,
                 design
                 + ("Counts are of rows, unweighted. " if self._is_weighted else "")
-                + f"Intervals are two-sided {confidence}, and not corrected for their number.",
+                + f"Intervals are two-sided {confidence}, and not corrected for their number."
+                + (" The headline's findings are." if len(self.rates) > 2 else ""),
             ),
             (*self._rates(), *self._consequences(), *self._strata(), *rule_sections(self.rules)),
             f'We audited the score as in "Fair Prediction with Disparate Impact" (Chouldechova, '
@@ -96,9 +97,10 @@ class DisparateImpact(Result):
         return bool(weighted or any(correction_sentences({**self.settings, "where": None})))
 
     def _headline(self) -> str:
-        """The findings, with unequal calibration first. Crossed cells are corrected for number."""
+        """The findings, with unequal calibration first, corrected for the number of groups."""
         rates, column, findings = self.rates, self.settings["group"], self._miscalibrated()
-        ends = "simultaneous" if self._is_crossed else "difference"
+        # A result saved in the first format has no simultaneous intervals.
+        ends = "simultaneous" if "fpr_simultaneous_lower" in rates else "difference"
         for name in ("fpr", "fnr"):
             sides = {
                 "higher": rates[f"{name}_{ends}_lower"] > 0,
@@ -124,8 +126,6 @@ class DisparateImpact(Result):
     def _miscalibrated(self) -> list[str]:
         tests = self.calibration.tests
         found = tests[tests["found"]] if "found" in tests else tests[:0]
-        if len(tests) > 1 and not self.calibration.p_value <= self._alpha:
-            return []  # Among many groups, some differ by chance.
         said = [
             f"{row['odds_ratio']:.2f} times as high for "
             f"{called(self.settings['group'], row['group'])} ({row['lower']:.2f} to "

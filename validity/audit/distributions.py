@@ -7,6 +7,7 @@ import pandas as pd
 
 from validity.audit.cells import ratio, tabulate
 from validity.audit.gaps import gaps_at_equal_score
+from validity.audit.groups import simultaneous
 from validity.audit.proportions import proportions
 from validity.audit.stratified import likelihood_ratio, mantel_haenszel
 from validity.fits.binning import deciles
@@ -25,7 +26,8 @@ class GroupCalibration:
             mean `score`, `events`, `total`, and the rate's `estimate`, `lower` and `upper`.
         tests: For each `group` against the reference: the likelihood-ratio `statistic`, `df` and
             `p_value`, and the Mantel-Haenszel `odds_ratio` with its `lower` and `upper`. A gap
-            is `found` if that interval excludes 1 and, for a binned score, `label_bias` agrees.
+            is `found` if that interval excludes 1 when corrected for the number of groups and, for
+            a binned score, `label_bias` agrees.
         statistic: The likelihood ratio for all the groups at once.
         df: Its degrees of freedom, which weights or clusters make fractional.
         p_value: Its p-value.
@@ -58,7 +60,7 @@ def group_calibration(
     weighted = sample.score * sample.design.row_weights
     sums = np.bincount(groups.codes * bins + position, weighted, count * bins).reshape(count, bins)
     means, event = ratio(sums, cells.mass.sum(axis=2)), np.array([False, True])
-    tables, tests = [], []
+    tables, tests, sides, corrected = [], [], [], simultaneous(alpha, count - 1)
     for g, name in enumerate(groups.values):
         where = {"group": name, "score_low": low, "score_high": high, "score": means[g]}
         rates = proportions(cells[g], event, event | True, alpha)
@@ -66,15 +68,16 @@ def group_calibration(
         if g != reference:
             pair = cells[[g, reference]]
             tests.append({"group": name} | likelihood_ratio(pair) | mantel_haenszel(pair, alpha))
+            wide = mantel_haenszel(pair, corrected)
+            sides.append(int(wide["lower"] > 1) - int(wide["upper"] < 1))
     binning = f"each of the score's {bins} values is a bin"
     if (low < high).any():
         binning = f"the score is cut at its quantiles into {bins} bins, with ties kept together"
-    tested = pd.DataFrame(tests)
-    side = 1 * (tested["lower"] > 1) - (tested["upper"] < 1)
+    tested, side = pd.DataFrame(tests), pd.Series(sides)
     if side.any() and (low < high).any():  # Within a bin, one group may still score higher.
         y = sample.outcomes[0].target()
         gaps = gaps_at_equal_score(sample.score, ordered, y, groups, sample.design, reference)
-        lower, upper = (np.delete(end, reference) for end in gaps.estimates.interval(alpha))
+        lower, upper = (np.delete(end, reference) for end in gaps.estimates.interval(corrected))
         side = side.where(side == 1 * (lower > 0) - (upper < 0), 0)
     by_percentile, shares = _by_percentile(sample, ordered, alpha)
     return GroupCalibration(

@@ -68,12 +68,12 @@ def gaps_at_equal_score(
     mass, df = np.bincount(groups.codes, design.row_weights), group_df(groups, design)
     adjusted = differenced(fit.inverse[spline.width :, spline.width :], reference)
     overlap = np.minimum(ratio(1 / mass + 1 / mass[reference], adjusted), 1)
-    meaningless = np.where(_overlaps(score, groups, reference), 0, np.nan)
+    meaningless = np.where(overlaps(score, groups, reference), 0, np.nan)
     estimates = Estimates(gap + meaningless, variance + meaningless, np.minimum(df, df[reference]))
     return Gaps(estimates, np.where(np.isnan(meaningless), 0, overlap), fit.fitted)
 
 
-def _overlaps(score: Array, groups: Labels, reference: int) -> Array:
+def overlaps(score: Array, groups: Labels, reference: int) -> Array:
     """Whether some of each group's rows lie in the range of the reference's scores."""
     count, own = len(groups.values), score[groups.codes == reference]
     inside = np.bincount(groups.codes, (own.min() <= score) & (score <= own.max()), count)
@@ -91,10 +91,11 @@ def cleary(
     low, high = np.full(count, np.inf), np.full(count, -np.inf)
     np.minimum.at(low, groups.codes, x)
     np.maximum.at(high, groups.codes, x)
-    level = np.where((high > low) & (high > low)[reference], 0, np.nan)
-    slope, variance = own_lines.against(count, count, reference)
-    df = np.minimum(df, df[reference])
+    met, df = overlaps(score, groups, reference), np.minimum(df, df[reference])
+    sloped = met & (high > low) & (high > low)[reference]
+    intercept = np.where(met, one_line.against(0, count, reference), np.nan)
+    slope = np.where(sloped, own_lines.against(count, count, reference), np.nan)
     return {
-        "intercept": Estimates(*one_line.against(0, count, reference), df),
-        "slope": Estimates(slope + level, variance + level, df),
+        "intercept": Estimates(intercept[0], intercept[1], df),
+        "slope": Estimates(slope[0], slope[1], df),
     }

@@ -26,9 +26,13 @@ def group_roles(group: object) -> dict[str, str]:
 
 def called(column: object, value: object) -> str:
     """A group in a sentence. A crossed cell's own label says enough."""
-    return (
-        str(value) if isinstance(column, list) and len(column) > 1 else f"{_one(column)} = {value}"
-    )
+    crossed = isinstance(column, list) and len(column) > 1
+    return f"({value})" if crossed else f"{_one(column)} = {value}"
+
+
+def cell_name(values: object) -> object:
+    """A crossed cell may be named by a tuple."""
+    return ", ".join(map(str, values)) if isinstance(values, list | tuple) else values
 
 
 def _one(column: object) -> str:
@@ -62,12 +66,10 @@ class Groups:
         )
 
     def position(self, reference: object) -> int:
-        """That of the largest group, unless one is named. A cell may be named by a tuple."""
+        """That of the largest group, unless one is named."""
         if reference is None:
             return int(np.bincount(self.labels.codes).argmax())
-        if isinstance(reference, list | tuple):
-            reference = ", ".join(map(str, reference))
-        return self.labels.find(reference)
+        return self.labels.find(cell_name(reference))
 
     def cautions(self) -> Iterator[Caution]:
         if self.empty:
@@ -96,9 +98,8 @@ class Groups:
         w = 1 / (v + (unit * np.sinh(grid)[:, None]) ** 2)
         information = (x.T * w[:, None]) @ x
         fitted = np.linalg.solve(information, (w * y @ x)[..., None])[..., 0] @ x.T
-        deviance = (w * (y - fitted) ** 2 - np.log(w)).sum(axis=1) + np.linalg.slogdet(information)[
-            1
-        ]
+        deviance = (w * (y - fitted) ** 2 - np.log(w)).sum(axis=1)
+        deviance += np.linalg.slogdet(information)[1]
         mass = np.exp((deviance.min() - deviance) / 2) * np.cosh(grid)
         pooled[known] = mass @ (y + v * w * (fitted - y)) / mass.sum()
         return pooled

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from validity.arrays import Array
-from validity.audit.cells import ratio
+from validity.audit.cells import ratio, tabulate
 from validity.audit.gaps import Estimates, Gaps, cleary, gaps_at_equal_score, group_df
 from validity.audit.groups import Group, Groups, group_roles, simultaneous
 from validity.audit.label_bias_result import LabelBias
+from validity.audit.proportions import proportions
 from validity.audit.reading import Sampling, group_cautions, observation_cautions
 from validity.audit.regression import Terms, least_squares
 from validity.covariates import Covariate
@@ -34,6 +35,7 @@ from validity.survey import Survey
 
 _LEAST_OVERLAP = 0.1
 _SMALL = 30
+_FEWEST_IN_BAND = 5
 
 
 @study
@@ -185,8 +187,11 @@ def _curves(sample: Sample, ordered: Array, y: Array, alpha: float) -> pd.DataFr
     share = np.bincount(position, w) / w.sum()
     fit = least_squares(Terms.flags(cell, count * bins), y, design)
     df = np.minimum(np.repeat(group_df(labels, design), bins), np.maximum(rows - 1, 1))
-    variance = np.where(rows > 1, np.maximum(np.diag(fit.covariance), 0), np.nan)
+    variance = np.where(rows >= _FEWEST_IN_BAND, np.maximum(np.diag(fit.covariance), 0), np.nan)
     lower, upper = Estimates(fit.coefficients, variance, df).interval(alpha)
+    if ((y == 0) | (y == 1)).all():
+        cells, event = tabulate(design, [cell, y == 1], (count * bins, 2)), np.array([False, True])
+        lower, upper = proportions(cells, event, event | True, alpha).interval
     columns = {
         "group": np.repeat(np.array(labels.values, dtype=object), bins),
         "percentile": np.tile(100 * (np.cumsum(share) - share / 2), count),

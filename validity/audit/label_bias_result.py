@@ -65,7 +65,9 @@ class LabelBias(Result):
                     f"The top {100 * settings['top']:g}%",
                     table[[*keys, "share", "top_share", "top_share_by_outcome"]],
                     "Each group's share of all rows, of the top by the score, and of the top if "
-                    "rows were ranked by the outcome's fitted mean, in the score's direction.",
+                    "rows were ranked by the outcome's fitted mean, in the score's direction. "
+                    "That last takes each gap as estimated, shown or not, and where many rows "
+                    "share a score a small gap moves it far.",
                 ),
                 Section(
                     "Cleary's tests",
@@ -75,7 +77,8 @@ class LabelBias(Result):
                 ),
                 *rule_sections(self.rules),
             ),
-            f"{setup}We regressed the outcome on a cubic spline in the score and on the groups, by "
+            f"{setup}We regressed the outcome on the groups and a cubic spline in the score (or "
+            "a term for each value, if it has few), by "
             f"least squares, with robust standard errors and {confidence} t intervals. We used "
             f"validity {self.versions['validity']}.",
             "A gap says that the score means different things in these groups, and not why. It is "

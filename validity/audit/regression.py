@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ROWS_AT_ONCE = 1 << 18
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,4 +111,6 @@ def least_squares(terms: Terms, y: Array, design: Design) -> LeastSquares:
     if design.clusters is not None:
         totals = csc_array((np.ones(design.n), (design.clusters, np.arange(design.n)))) @ totals
     meat = np.sum([c * (root.T @ root).toarray() for c, root in design.roots(totals)], axis=0)
-    return LeastSquares(coefficients, inverse @ meat @ inverse, inverse, fitted)
+    # Where the fit is exact, a difference that comes of rounding must not be significant.
+    rounding = (_ROUNDING * np.ptp(y)) ** 2 * w.sum() * inverse
+    return LeastSquares(coefficients, inverse @ meat @ inverse + rounding, inverse, fitted)

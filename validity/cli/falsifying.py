@@ -177,7 +177,7 @@ def multiverse(
     output: Output,
     vary: Annotated[
         list[str] | None,
-        Option(help="NAME=VALUES, as in loss=log,brier. Repeat it. Give outcomes one at a time."),
+        Option(help="NAME=VALUES, as in loss=log,brier. Repeat it. Give rules one at a time."),
     ] = None,
 ) -> None:
     """Run a grid of analysis choices, to see whether the verdict hangs on one."""

@@ -12,6 +12,11 @@ from validity.outcomes.survival import Survival
 from validity.results.summary import joined
 
 
+def where_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
+    if where := settings.get("where"):
+        yield f"Only the rows that met {joined(map(repr, as_list(where)))} were analysed."
+
+
 def correction_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
     """For a test or for an audit. An audit has no `impermissible`."""
     roles = (
@@ -20,8 +25,7 @@ def correction_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
     kinds = {name: _kind(name) for key in roles for name in as_list(settings.get(key)) if name}
     observed = settings.get("observed") or {}
 
-    if where := settings.get("where"):
-        yield f"Only the rows that met {joined(map(repr, where))} were analysed."
+    yield from where_sentences(settings)
 
     def is_keyed(name: str, key: str) -> bool:
         with suppress(InputError):

@@ -16,6 +16,8 @@ def rule_sections(counts: pd.DataFrame | None) -> list[Section]:
     if counts is None or counts.empty:
         return []
     note = "These count the data before any row was left out."
+    if counts.drop(columns="rule").sum(axis=1).nunique() > 1:
+        note = "The rules of `where` count every row, and the others count the rows that it kept."
     if counts["rule"].str.casefold().str.startswith("survival(").any():
         note += " A row censored before the horizon is missing."
     return [Section("Rows by rule", counts, note)]

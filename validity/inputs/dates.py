@@ -17,6 +17,10 @@ def against_date(column: pd.Series, operand: str) -> np.ndarray:
 
     A date with no time stands for its whole day. One with no zone is in the column's own.
     """
+    if not ISO_DATE.fullmatch(operand):
+        raise InputError(
+            f"The column {column.name!r} has dates, so write {operand!r} in the form 2020-01-31."
+        )
     try:
         cut = pd.Timestamp(operand)
     except ValueError as error:

@@ -68,18 +68,13 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
     column = table[rule.column]
     if not rule.operator:
         return binary(column), None, ()
-    if rule.operator in _ORDER and _is_date(column, operand := _unquoted(rule.operand)):
-        sides = against_date(column, operand)
-        return (
-            np.where(np.isnan(sides), np.int8(MISSING), _ORDER[rule.operator](sides, 0)),
-            None,
-            (),
-        )
+    wanted = _items(rule.operand) if rule.operator.endswith("in") else [_unquoted(rule.operand)]
+    if column.dtype.kind == "M" or (rule.operator in _ORDER and _is_date(column, wanted[0])):
+        return _on_dates(column, rule.operator, wanted), None, ()
     if rule.operator in _ORDER:
-        values, cut = _ordered(column, _unquoted(rule.operand))
+        values, cut = _ordered(column, wanted[0])
         holds, missing = _ORDER[rule.operator](values, cut), np.isnan(values)
         return np.where(missing, np.int8(MISSING), holds), cut, non_response(column)
-    wanted = _items(rule.operand) if rule.operator.endswith("in") else [_unquoted(rule.operand)]
     by_code = bool(label_of_code(column)) and any(as_number(x) is not None for x in wanted)
     classes = labels(column, keep_no_value=by_code)
     doubts: tuple[Caution, ...] = ()
@@ -94,6 +89,15 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
         doubts += non_response(column, {*NO_VALUE, *(classes.values[code] for code in named)})
     holds ^= rule.operator in ("!=", "not in")
     return np.where(codes == MISSING, np.int8(MISSING), holds), None, doubts
+
+
+def _on_dates(column: pd.Series, sign: str, dates: list[str]) -> np.ndarray:
+    sides = np.array([against_date(column, date) for date in dates])
+    if sign in _ORDER:
+        holds = _ORDER[sign](sides[0], 0)
+    else:
+        holds = (sides == 0).any(axis=0) ^ (sign in ("!=", "not in"))
+    return np.where(np.isnan(sides[0]), np.int8(MISSING), holds)
 
 
 def _are_truths(classes: Labels, wanted: list[str]) -> bool:
@@ -138,13 +142,18 @@ def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
     written = numerals.numeral(operand)
     cut = None if written is None else numerals.value_of(*written)
     if cut is not None and np.isfinite(cut):
+        if "%" in operand and column.dtype.kind in "iuf" and np.mean(np.abs(values) > 1) > 0.5:
+            raise InputError(
+                f"In the rule on {column.name!r}, {operand!r} would be {cut:g}, but most of the "
+                "column is above 1. Give a plain number, or a percentile such as p90."
+            )
         return values, as_stored(cut, column)
     codes = [c for c, label in label_of_code(column).items() if folded(label) == folded(operand)]
     if len(codes) != 1 or isinstance(codes[0], str):
         raise InputError(
             f"The rule on {column.name!r} compares it with {operand!r}. Give one number with a "
             'decimal point, "median", "mean", a percentile such as p90, or a date such as '
-            "2020-01-31. For a compound condition, make a column of it."
+            "2020-01-31. For a compound condition, make a column of it, or give `where` a list."
         )
     return values, float(codes[0])
 

@@ -57,7 +57,7 @@ class Section:
             return f"{value:,}"
         if not isinstance(value, float):
             return printable(value)
-        if column in ("p_value", "p_adjusted"):
+        if str(column).endswith(("p_value", "p_adjusted")):
             return p_text(value, alpha)
         return probability_text(value, alpha) if "probability" in column else number(value)
 

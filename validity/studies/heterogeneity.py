@@ -62,8 +62,4 @@ def pooled_sections(pooled: pd.DataFrame | None, alpha: float) -> list[Section]:
         f"p-value tests whether they differ, and the {level(alpha)} prediction interval is for the "
         "true contrast in a new one."
     )
-    return [
-        Section(
-            "Across the strata", table.rename(columns={"heterogeneity_p_value": "p_value"}), note
-        )
-    ]
+    return [Section("Across the strata", table, note)]

@@ -16,6 +16,7 @@ from validity.falsification.options import (
     OptionsButMethod,
     Settings,
 )
+from validity.falsification.recording_prose import where_sentences
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
@@ -69,7 +70,7 @@ class MethodComparison(Result):
         return Summary(
             "Comparison of methods",
             self._headline(),
-            (prose.question(self.settings) + weighted,),
+            (prose.question(self.settings) + weighted, *where_sentences(self.settings)),
             (Section("Methods", drop_empty_columns(shown), note),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" We compared the methods {joined(table['method'].unique())} at alpha = "

@@ -32,6 +32,7 @@ from validity.inputs.table import Table, as_list, as_table
 from validity.inputs.table_like import TableLike
 from validity.observation import estimated_outcomes
 from validity.outcomes import read_outcome
+from validity.reading import checked_where
 from validity.results.base import Result, label_of
 from validity.results.caution import Caution
 from validity.results.study import study
@@ -122,7 +123,8 @@ def multiverse(
             the calibration and the seed, and leaves each proxy out in turn.
         n_jobs: The number of joblib workers, or −1 for every core.
         scheduler: A Dask client or a scheduler's address, to run there instead.
-        **options: The other arguments of `falsify`, for the choices that are not varied.
+        **options: The other arguments of `falsify`, for the choices that are not varied. A
+            `where` holds at every point, beside any that is varied.
     """
     analysis, table, workers = analysis_of(options), as_table(data), Workers(n_jobs, scheduler)
     outcomes = ordered_outcomes(permissible, impermissible)
@@ -133,6 +135,10 @@ def multiverse(
         base | {key: grid[key][i] for key, i in place.items()}
         for place in places.to_dict("records")
     ]
+    if "where" in grid and analysis.where:
+        for point in points:
+            own = checked_where(point["where"]) or ()
+            point["where"] = list(dict.fromkeys([*analysis.where, *own]))
     rows = _run(table, points, places, workers)
     if all(row["reason"] for row in rows):
         raise InputError(f"No point of the grid could run. At the first: {rows[0]['reason']}")

@@ -24,7 +24,7 @@ def plot(
         result: Any result.
         kind: Which plot. `None` takes the result's main one, and an unknown kind lists the others.
         ax: The axes to draw on. `None` makes a new figure. No global style is changed.
-        groups: For an audit's curves by percentile, the groups to draw. `None` takes the four
+        groups: For an audit's curves, the groups to draw. `None` takes the four
             largest. A report does too.
     """
     available = plots_of(result)
@@ -33,7 +33,7 @@ def plot(
     chosen = available[next(iter(available)) if kind is None else one_of("plot", kind, available)]
     if groups is not None:
         if not isinstance(chosen.draw, audits.ByGroup):
-            raise InputError("Only an audit's curves by percentile take `groups`. Leave it out.")
+            raise InputError("Only an audit's curves take `groups`. Leave it out.")
         chosen = replace(chosen, draw=replace(chosen.draw, groups=distinct_list(groups, "groups")))
     if ax is None:
         from matplotlib import pyplot

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+import pandas as pd
 
 from validity.audit.adverse_impact import FOUR_FIFTHS, AdverseImpact
 from validity.audit.baseline import BaselineMetrics
 from validity.audit.disparity_result import DisparateImpact
+from validity.audit.groups import cell_name
 from validity.audit.label_bias_result import LabelBias
 from validity.inputs.columns import Labels
 from validity.output.plots import marks
@@ -18,11 +20,16 @@ from validity.results.base import Result
 from validity.results.plot import Plot, add_plots
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
 _MOST_CURVES = 4
-_NAMES = {"base_rate": "Base rate", "fpr": "FPR", "fnr": "FNR", "ppv": "PPV"}
+_NAMES = {
+    "base_rate": "Base rate",
+    "high_risk": "Selection rate",
+    "fpr": "FPR",
+    "fnr": "FNR",
+    "ppv": "PPV",
+}
 
 
 def _auc(result: BaselineMetrics, ax: Axes) -> None:
@@ -42,7 +49,7 @@ def _error_rates(result: DisparateImpact, ax: Axes) -> None:
 
 @dataclass(frozen=True)
 class ByGroup:
-    """Draws some groups' rows of a table, against the score's percentile."""
+    """Draws some groups' rows of a table, against the score or its percentile."""
 
     table: Callable[[Any], pd.DataFrame]
     draw: Callable[[Any, Axes, pd.DataFrame], None]
@@ -54,12 +61,15 @@ class ByGroup:
         known = Labels(str(result.settings["group"]), np.empty(0), sizes.index.tolist())
         shown = list(sizes.nlargest(_MOST_CURVES).index)
         if self.groups is not None:
-            shown = [known.values[known.find(group)] for group in self.groups]
+            shown = [known.values[known.find(cell_name(group))] for group in self.groups]
         table = table[table["group"].isin(shown)]
+        if len(sizes) <= len(marks.COLOURS):  # A group has one colour in all of an audit's plots.
+            table = table.assign(style=sizes.index.get_indexer(pd.Index(table["group"])))
         self.draw(result, ax, table)
         some = f"{len(shown)} of {len(sizes)} groups" if len(shown) < len(sizes) else None
         marks.group_legend(ax, table, "group", some)
-        ax.set(xlabel=f"Percentile of {marks.text(result.settings['score'])}", xlim=(0, 100))
+        if "percentile" in table:
+            ax.set(xlabel=f"Percentile of {marks.text(result.settings['score'])}", xlim=(0, 100))
 
 
 def _by_percentile(result: DisparateImpact) -> pd.DataFrame:
@@ -106,32 +116,30 @@ def _gaps(result: LabelBias, ax: Axes) -> None:
         ax, table.assign(of=table.get("class", result.settings["outcome"])), "group", "of"
     )
     marks.reference(ax.axvline, 0)
-    ax.set_xlabel(marks.interval_label("Gap at equal score", result))
+    ax.set_xlabel(marks.interval_label("Gap at equal score", result, kind="simultaneous "))
 
 
 def _impact_ratios(result: AdverseImpact, ax: Axes) -> None:
     names = {
         "impact_ratio": "estimate",
-        "impact_ratio_lower": "lower",
-        "impact_ratio_upper": "upper",
+        "simultaneous_lower": "lower",
+        "simultaneous_upper": "upper",
     }
     table = result.table.rename(columns=names)
     marks.intervals(ax, np.arange(len(table)), table, marks.style(0))
     marks.label_rows(ax, table.index)
     marks.reference(ax.axvline, FOUR_FIFTHS)
-    ax.set(xlabel=marks.interval_label("Impact ratio", result), xlim=(0, 1.02))
+    ax.set(
+        xlabel=marks.interval_label("Impact ratio", result, kind="simultaneous "), xlim=(0, 1.02)
+    )
 
 
-def _thresholds(result: DisparateImpact, ax: Axes) -> None:
-    table = result.tradeoff.thresholds
-    looks = {}
-    for name, rows, look in marks.by_group(table, "group"):
+def _thresholds(result: DisparateImpact, ax: Axes, table: pd.DataFrame) -> None:
+    for _, rows, look in marks.by_group(table, "group"):
         sparse: marks.Look = {"markersize": 4, "markevery": max(1, len(rows) // 12)}
         ax.plot(rows["threshold"], rows["fpr"], **look, **sparse)
         ax.plot(rows["threshold"], rows["fnr"], linestyle="--", **look, **sparse)
-        looks[name] = look
     marks.reference(ax.axvline, result.settings["threshold"], dashed=False)
-    marks.legend(ax, looks)
     ax.set(xlabel="Threshold", ylabel="FPR (solid) and FNR (dashed)")
 
 
@@ -166,7 +174,8 @@ add_plots(
             lambda result: result.calibration.shares is not None,
         ),
         "thresholds": Plot(
-            _thresholds, "Error rates at each threshold. The dotted line is the one in use."
+            ByGroup(lambda result: result.tradeoff.thresholds, _thresholds),
+            "Error rates at each threshold. The dotted line is the one in use.",
         ),
         "fpr-by-stratum": _by_stratum("fpr"),
         "fnr-by-stratum": _by_stratum("fnr"),
@@ -177,7 +186,8 @@ add_plots(
     {
         "curves": Plot(
             ByGroup(lambda result: result.curves, _bands),
-            "The outcome's mean in bins of the score, with pointwise bands.",
+            "The outcome's mean in bins of the score, with pointwise bands. Of unordered classes, "
+            "it is the first's share.",
         ),
         "gaps": Plot(
             _gaps, "Each gap to the reference, with simultaneous intervals.", row_height=0.45

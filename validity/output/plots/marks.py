@@ -44,7 +44,7 @@ def style(position: int) -> Look:
 
 def by_group(table: pd.DataFrame, key: str) -> Iterator[tuple[object, pd.DataFrame, Look]]:
     for position, (name, rows) in enumerate(table.groupby(key, sort=False)):
-        yield name, rows, style(position)
+        yield name, rows, style(rows["style"].iloc[0] if "style" in rows else position)
 
 
 def legend(ax: Axes, styles: dict[Any, Look], title: str | None = None) -> None:
@@ -67,9 +67,11 @@ def reference(line: Callable[..., object], at: float, dashed: bool = True) -> No
     line(at, color=GREY, linewidth=0.8, linestyle="--" if dashed else ":", zorder=0)
 
 
-def interval_label(what: str, result: Result, lower: pd.Series | None = None) -> str:
+def interval_label(
+    what: str, result: Result, lower: pd.Series | None = None, kind: str = ""
+) -> str:
     """`lower` has the intervals' lower ends, if some may be absent."""
-    label = f"{what}, with {level(result.settings['alpha'])} interval"
+    label = f"{what}, with {level(result.settings['alpha'])} {kind}interval"
     if lower is None or lower.notna().all():
         return label
     return f"{label} where there is one" if lower.notna().any() else what

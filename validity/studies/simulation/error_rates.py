@@ -17,6 +17,7 @@ from validity.falsification.analysis import analysis_of, refuse_unknown_options
 from validity.falsification.options import (
     SimulationOptions,
 )
+from validity.falsification.recording_prose import where_sentences
 from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
 from validity.inference.registry import MethodChoice, labelled_methods, resolve_method
@@ -92,7 +93,7 @@ class SimulationResult(Result):
         return Summary(
             "Simulation",
             headline,
-            (f"{design}.",),
+            (f"{design}.", *where_sentences(settings)),
             (
                 Section("Pass rates", drop_empty_columns(rates).rename(columns=short), note),
                 Section("Estimates", drop_empty_columns(estimates).rename(columns=short), note),

@@ -32,7 +32,9 @@ def _resampled(sample: Sample, n: int, rng: np.random.Generator) -> Sample:
 
 def pilot_scenario(sample: Sample, analysis: Analysis) -> Pilot:
     names = [outcome.name for outcome in sample.outcomes[1:]]
-    pilot = Pilot("pilot", partial(_resampled, replace(sample, cautions=())), permissible=names)
+    resampled = partial(_resampled, replace(sample, cautions=()))
+    options = {"where": analysis.where, "given": analysis.given}
+    pilot = Pilot("pilot", resampled, permissible=names, options=options)
     return replace(pilot, truth={analysis.scale: Truths(pilot).of(analysis)[0]})
 
 

@@ -19,6 +19,7 @@ from validity.falsification.options import (
     Options,
     Settings,
 )
+from validity.falsification.recording_prose import where_sentences
 from validity.falsification.scorer import score_rows
 from validity.falsification.signatures import lists_options
 from validity.inference.method import versions_with
@@ -99,6 +100,7 @@ class PowerResult(Result):
             (
                 prose.question(settings),
                 f"{design}.",
+                *where_sentences(settings),
                 f"The smallest contrast is {number(self.truth)}.",
             ),
             (

@@ -6,9 +6,11 @@ import numpy as np
 
 from validity.calibration.fold_fits import calibrate
 from validity.calibration.splits import CrossFit, make_folds
+from validity.covariates import covariate_names
 from validity.errors import InputError
 from validity.falsification.analysis import Analysis
 from validity.inputs.table import as_list
+from validity.reading import checked_where
 from validity.sample import Sample
 from validity.scoring.held_out import hold_out
 from validity.scoring.scales import differences_on
@@ -35,7 +37,7 @@ class Truths:
         scenario = self._scenario
         known = scenario.truth
         known = known(analysis.loss, analysis.calibration.name) if callable(known) else known
-        if analysis.scale in known:
+        if analysis.scale in known and self._is_own_question(analysis):
             truth = np.atleast_1d(np.asarray(known[analysis.scale], dtype=np.float64))
             if truth.shape != (len(as_list(scenario.permissible)),) or not np.isfinite(truth).all():
                 raise InputError(
@@ -52,6 +54,12 @@ class Truths:
             self._sample = scenario._sample(LARGE_DRAW, rng, analysis).prepared()
         self._estimated.append((key, estimated := _estimate(self._sample, analysis)))
         return estimated
+
+    def _is_own_question(self, analysis: Analysis) -> bool:
+        """A scenario's truth is not that of other rows, nor given other covariates."""
+        own = self._scenario.options
+        given = covariate_names(own.get("given"), "given") or None
+        return (analysis.where, analysis.given) == (checked_where(own.get("where")), given)
 
 
 def _estimate(sample: Sample, analysis: Analysis) -> Contrasts:
