@@ -1,19 +1,32 @@
 """Names for the arrays that pass between the layers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 Array = np.ndarray
 Rows = np.ndarray | slice
 EVERY_ROW = slice(None)
+_RUN = 1 << 15
 
 
 def take(values: Array | None, rows: Rows) -> Array | None:
     return None if values is None else values[rows]
 
 
+def runs(n: int) -> Iterator[slice]:
+    """Of rows, short enough for the work on one to stay in the processor's cache."""
+    return (slice(start, start + _RUN) for start in range(0, n, _RUN))
+
+
 def mean(rows: Array, weights: Array | None) -> Array:
     """The weighted mean of each column."""
-    return rows.mean(axis=0) if weights is None else weights @ rows / weights.sum()
+    return rows.sum(axis=0) / len(rows) if weights is None else weights @ rows / weights.sum()
+
+
+def people_in(rows: Array, frequencies: Array | None) -> int:
+    """In a mask of the rows."""
+    return int(np.count_nonzero(rows) if frequencies is None else frequencies @ rows)
 
 
 def kish(weights: Array) -> float:

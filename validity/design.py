@@ -59,6 +59,19 @@ class Design:
         return self.n if self.clusters is None else int(self.clusters.max()) + 1
 
     @property
+    def frequencies(self) -> Array | None:
+        """How many people each row stands for, if the rows are counted."""
+        return None
+
+    @cached_property
+    def people(self) -> int:
+        return self.n
+
+    def count(self, codes: Array, size: int = 0) -> Array:
+        """The people with each code, whatever their sampling weights."""
+        return np.bincount(codes, self.frequencies, size).astype(np.int64, copy=False)
+
+    @property
     def df(self) -> int:
         """The degrees of freedom of `covariance`."""
         return self.units - 1
@@ -66,6 +79,19 @@ class Design:
     @property
     def row_weights(self) -> Array:
         return np.ones(self.n) if self.weights is None else self.weights
+
+    @property
+    def sampling_weights(self) -> Array | None:
+        """The weight of each of a row's people."""
+        return self.weights
+
+    @property
+    def squared_weights(self) -> Array:
+        """Summed over each row's people."""
+        return self.row_weights**2
+
+    def weighted(self, rows: Array) -> Array:
+        return rows if self.weights is None else rows * self.weights
 
     @cached_property
     def total_weight(self) -> float:
@@ -79,11 +105,11 @@ class Design:
 
     @property
     def effective_units(self) -> float:
-        return kish(self.unit_weights) if self.features else self.n
+        return kish(self.unit_weights) if self.features else self.people
 
     @property
     def effective_rows(self) -> float:
-        return self.n if self.weights is None else kish(self.weights)
+        return self.people if self.sampling_weights is None else kish(self.sampling_weights)
 
     @property
     def cr2_df(self) -> float:
@@ -153,7 +179,7 @@ class Design:
         from scipy.sparse import csc_array, diags_array
 
         if self.independent:
-            return diags_array(np.bincount(cell, self.row_weights**2, size) ** 0.5).tocsc()
+            return diags_array(np.bincount(cell, self.squared_weights, size) ** 0.5).tocsc()
         unit = self.per_row(np.arange(self.units))
         return csc_array((self.row_weights, (unit, cell)), shape=(self.units, size))
 

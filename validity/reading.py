@@ -9,11 +9,13 @@ from typing import ParamSpec, get_args
 import numpy as np
 import pandas as pd
 
-from validity.arrays import EVERY_ROW, Array, Rows, take
+from validity.arrays import EVERY_ROW, Array, Rows, people_in, take
+from validity.counted import Counted, too_many_for
 from validity.covariates import read_covariates
 from validity.design import Design
 from validity.errors import InputError, listing, one_of
 from validity.inputs.columns import MISSING, Labels, labels, numbers
+from validity.inputs.counts import people_of
 from validity.inputs.non_response import non_response
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import Table, as_list, as_table, distinct_list, not_a_column, positions
@@ -35,14 +37,19 @@ _SELECTED = (
 
 
 def _counting_kept_rows(read: Callable[P, Sample]) -> Callable[P, Sample]:
-    """Under `where`, a message's "data row" is counted among the rows that are kept."""
+    """So that a message's "data row" can be found, where rows were left out or repeated."""
 
     @wraps(read)
     def reading(*arguments: P.args, **options: P.kwargs) -> Sample:
         try:
             return read(*arguments, **options)
         except InputError as error:
-            if not options.get("where") or "data row" not in str(error):
+            if "data row" not in str(error):
+                raise
+            if (counts := options.pop("counts", None)) is not None:
+                people_of(as_table(arguments[0]), str(counts))
+                reading(*arguments, **options)
+            if not options.get("where"):
                 raise
             # A fault in the rules themselves is raised afresh, since it counts every row.
             rules = [read_binary(as_table(arguments[0]), x) for x in as_list(options["where"])]
@@ -65,6 +72,7 @@ def read_sample(
     observed: Observed | None = None,
     given: Sequence[str] = (),
     where: Sequence[str] | None = None,
+    counts: str | None = None,
     groups: Mapping[str, str] | None = None,
     missing: str = "raise",
     reader: Callable[[Table, object], Outcome] = read_outcome,
@@ -73,6 +81,13 @@ def read_sample(
     """Read the named columns and keep the complete rows. Call `prepared` on the final rows."""
     one_of("setting for `missing`", missing, get_args(Missing))
     whole = as_table(data)
+    test_fold = _test_fold(split, len(whole.index))
+    if counts is not None:
+        whole, origin = people_of(whole, counts)
+        test_fold = take(test_fold, origin)
+    if whole.frequencies is not None:
+        asked = {"weights": weights, "cluster": cluster, "design": design, "observed": observed}
+        _refuse_beside_counts(asked | {"given": given})
     conditions = [read_binary(whole, rule) for rule in where or ()]
     kept = _meeting(conditions, missing)
     table = whole if isinstance(kept, slice) else whole.of_rows(kept)
@@ -107,22 +122,36 @@ def read_sample(
     gaps |= {group.name: group.codes == MISSING for group in grouping.values()}
 
     sample = Sample(score_values, tuple(read), table.index, drawn, calibrates, grouping)
-    sample = replace(
-        sample, test_fold=take(_test_fold(split, len(whole.index)), kept), given=covariates
-    )
+    sample = replace(sample, test_fold=take(test_fold, kept), given=covariates)
+    if table.frequencies is not None:
+        sample = _counted(sample, table.frequencies)
     sample = _complete_rows(sample, gaps, missing)
-    ruled = {
-        label: codes
-        for outcome in (*conditions, *read)
-        for label, codes in outcome.counted().items()
-    }
+    ruled = _rule_counts(conditions, {}, whole) | _rule_counts(read, grouping, table)
+    cautions = [*sample.cautions, *dict.fromkeys(cautions)]
+    return replace(sample, cautions=tuple(cautions), rule_counts=ruled)
+
+
+def _rule_counts(
+    outcomes: Sequence[Outcome], grouping: Mapping[str, Labels], table: Table
+) -> dict[str, tuple[int, ...]]:
+    ruled = {label: codes for outcome in outcomes for label, codes in outcome.counted().items()}
     ruled |= {g.name: _sides(g) for g in grouping.values() if not positions(g.name, table.names)}
-    counts = {
-        name: tuple(int(np.count_nonzero(codes == side)) for side in (1, 0, MISSING))
+    return {
+        name: tuple(people_in(codes == side, table.frequencies) for side in (1, 0, MISSING))
         for name, codes in ruled.items()
     }
-    cautions = [*sample.cautions, *dict.fromkeys(cautions)]
-    return replace(sample, cautions=tuple(cautions), rule_counts=counts)
+
+
+def _refuse_beside_counts(options: Mapping[str, object]) -> None:
+    if named := [f"`{name}`" for name, value in options.items() if value]:
+        raise too_many_for(joined(named))
+
+
+def _counted(sample: Sample, frequencies: Array) -> Sample:
+    for outcome in sample.outcomes:
+        if not outcome.takes_counts:
+            raise too_many_for(f"the outcome {outcome.name!r}")
+    return sample.counted_by(Counted(sample.n, frequencies))
 
 
 def checked_where(where: object) -> tuple[str, ...] | None:
@@ -205,7 +234,10 @@ def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Samp
     if "survey" in sample.design.features:  # A row outside the subpopulation needs no values.
         gaps = {name: gap & (sample.design.row_weights != 0) for name, gap in gaps.items()}
     gaps = {name: gap for name, gap in gaps.items() if gap.any()}
-    where = [f"{name!r} in {counted(int(gap.sum()), 'row')}" for name, gap in gaps.items()]
+    where = [
+        f"{name!r} in {counted(people_in(gap, sample.design.frequencies), 'row')}"
+        for name, gap in gaps.items()
+    ]
     if gaps and missing == "raise":
         first = int(next(iter(gaps.values())).argmax()) + 1
         selected = len(sample.outcomes) > 1 and any(o.name in gaps for o in sample.outcomes)
@@ -222,9 +254,10 @@ def _complete_rows(sample: Sample, gaps: dict[str, Array], missing: str) -> Samp
         unusable.append(weightless)
     if not unusable:
         return sample
-    keep = np.flatnonzero(~np.logical_or.reduce(unusable))
-    dropped = sample.n - len(keep)
-    message = f"Left out {dropped:,} of {sample.n:,} rows, for {joined(reasons)}."
+    keep = np.flatnonzero(~(left_out := np.logical_or.reduce(unusable)))
+    people = sample.design.people
+    dropped = people_in(left_out, sample.design.frequencies)
+    message = f"Left out {dropped:,} of {people:,} rows, for {joined(reasons)}."
     if not len(keep):
         raise InputError(f"{message} No row is left to analyse.")
     caution = Caution("dropped_rows", message, serious=False)

@@ -15,6 +15,7 @@ from validity.given import refuse_circular
 from validity.inputs.columns import Labels
 from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import as_list, not_a_column
+from validity.ordered import Ordered
 from validity.outcomes.estimated import with_estimated_chance
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution
@@ -86,11 +87,19 @@ class Sample:
             groups={role: group.of_rows(rows) for role, group in self.groups.items()},
         )
 
+    def counted_by(self, design: Design) -> "Sample":
+        outcomes = (replace(o, frequencies=design.frequencies) for o in self.outcomes)
+        return replace(self, design=design, outcomes=tuple(outcomes))
+
+    @property
+    def ordered(self) -> Ordered:
+        return Ordered.of(self.score, self.design.frequencies)
+
     def prepared(self, fewest: int = limits.FEWEST_ROWS) -> "Sample":
         """The sample checked and normalised on its final rows."""
-        if self.n < fewest:
+        if (n := self.design.people) < fewest:
             raise InputError(
-                f"There are too few rows: {self.n:,}, and the analysis needs at least {fewest}."
+                f"There are too few rows: {n:,}, and the analysis needs at least {fewest}."
             )
         design = self.design.prepared()
         for outcome in self.outcomes:

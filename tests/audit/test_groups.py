@@ -165,3 +165,13 @@ def test_groups_apart_in_their_scores_have_no_test_fairness():
     apart = DATA.assign(score=DATA["score"] + 20 * (DATA["region"] == "west"))
     assert "no_overlap" in codes(v.disparate_impact(apart, **AUDIT, reference="east"))
     assert "no_overlap" not in codes(v.disparate_impact(DATA, **AUDIT))
+
+
+def test_few_selections_in_a_small_group_prove_nothing():
+    data = DATA.assign(region=DATA.index < 40)
+    asked = ASKED | {"threshold": 0.5}
+    none = data.assign(score=1 * (data.index % 20 == 7) * (data.index > 40))
+    assert v.adverse_impact(none, **asked, weights="weight").table["p_adjusted"][True] > 0.2
+    # Three of 40 is no surprise at a rate of 2%, though Wilson's interval starts at 2.6%.
+    three = data.assign(score=1 * ((data.index % 50 == 49) | (data.index < 3)))
+    assert v.adverse_impact(three, **asked).table["impact_ratio_upper"][False] == 1

@@ -31,10 +31,13 @@ def test_the_gap_is_a_coefficient_beside_a_spline_with_hc3_errors(weights):
     fit = sm.OLS(DATA["amount"].to_numpy() * root, terms).fit(cov_type="HC3")
     table = v.label_bias(DATA, **ASKED, weights=weights).table.loc[OTHERS]
     assert list(table["gap"]) == pytest.approx(fit.params[:2])
+    decile = pd.qcut(DATA["score"], 10, labels=False).to_numpy()
+    spread = (np.bincount(decile, fit.resid**2) / np.bincount(decile, root**2))[decile]
+    pooled = np.sqrt(np.linalg.pinv(terms)[:2] ** 2 @ (spread * root**2))
     # Student's t, at about 300 degrees of freedom.
-    assert list((table["gap_upper"] - table["gap"]) / fit.bse[:2]) == pytest.approx(
-        [1.968] * 2, abs=0.002
-    )
+    assert list(
+        (table["gap_upper"] - table["gap"]) / np.maximum(fit.bse[:2], pooled)
+    ) == pytest.approx([1.968] * 2, abs=0.002)
     assert (table["simultaneous_upper"] > table["gap_upper"]).all()
 
 
@@ -110,3 +113,8 @@ def test_a_binary_outcomes_bands_are_wilsons():
         curves["estimate"] * curves["n"], curves["n"], 0.05, "wilson"
     )
     np.testing.assert_allclose(curves[["lower", "upper"]].T, ends, atol=1e-9)
+
+
+def test_a_small_group_without_a_rare_event_shows_no_gap():
+    rare = DATA.assign(amount=(DATA.index % 50 == 7) & (DATA.index > 40), region=DATA.index < 40)
+    assert v.label_bias(rare, **ASKED | {"reference": False}).table["p_value"][True] > 0.3

@@ -32,6 +32,37 @@ def false_gaps():
     return markdown(pd.DataFrame(rows))
 
 
+def sparse_gaps():
+    rows = []
+    for outcome in gap_trials.SPARSE:
+        for name, sizes in {"950 and 50": (950, 50), "600 and 7 of 100": (600, *[100] * 7)}.items():
+            design = {"trial": gap_trials.small_groups, "outcome": outcome, "sizes": sizes}
+            null, power = (
+                kept_shares(replicates=1_000, **design),
+                measured(replicates=200, gap=1.2, **design),
+            )
+            found = {"false gaps": rate(null["gap"], 1_000, null=True), "power": power["gap"]}
+            rows.append({"outcome": outcome, "groups": name} | found)
+    return markdown(pd.DataFrame(rows))
+
+
+def few_selected():
+    cases = {
+        "2,000 and 5 of 30, 2% selected": ((2_000, *[30] * 5), 0.02, 0, 0),
+        "1,000 and 50, 5%, weights": ((1_000, 50), 0.05, 0.5, 0),
+        "1,000 and 5 of 50, 20%, wide weights": ((1_000, *[50] * 5), 0.2, 1, 0),
+        "2,000 and 500, 3%, clusters": ((2_000, 500), 0.03, 0, 0.3),
+        "1,500 and 3 of 150, 7%, both": ((1_500, *[150] * 3), 0.07, 0.7, 0.15),
+    }
+    keys = ("sizes", "rate", "spread", "together")
+    rows = [
+        {"equal groups": name}
+        | measured(gap_trials.few_selected, 1_000, **dict(zip(keys, case, strict=True)))
+        for name, case in cases.items()
+    ]
+    return markdown(pd.DataFrame(rows))
+
+
 def crossed():
     rows = [{"design": x} | measured(gap_trials.crossed_gaps, n=1_500, design=x) for x in DESIGNS]
     return markdown(pd.DataFrame(rows))
@@ -78,7 +109,8 @@ def pooled_sites():
         for count in (4, 12)
         for tau in (0, 0.03, 0.08)
     ]
-    return markdown(pd.DataFrame(rows))
+    small = measured(choice_trials.sites, 300, count=20, tau=0, sizes=(80, 120))
+    return markdown(pd.DataFrame([*rows, {"sites": "20, of 100 rows", "τ": 0} | small]))
 
 
 def error_rates():
@@ -101,6 +133,11 @@ Cleary's test assumes a straight line, and **bold** marks a rate over three erro
 
 {false_gaps()}
 
+Small groups, with a rare or skewed outcome: how often any simultaneous interval excludes 0, in
+1,000 data sets. For the power, in 200, the last group's outcome is some three to seven times as high.
+
+{sparse_gaps()}
+
 The coverage of 95% intervals among six crossed cells of 1,500 rows, the smallest with 4% of them.
 Weights are log-normal. `cluster` has {gap_trials.SITES} sites of unequal size and make-up, and
 `Survey` has those in 10 strata, with the weights. The last column is how often the partially pooled
@@ -116,6 +153,10 @@ error among equal groups, and to show a ratio below four fifths is one in all bu
 rows.
 
 {impact()}
+
+Small groups, in which few are selected:
+
+{few_selected()}
 
 ## Error rates by group
 
@@ -136,7 +177,8 @@ should hold *all* tied scores at 95%. With several it promises that for each one
 ## Pooled sites
 
 The coverage of `falsify_by(...).pooled` in 500 data sets. Sites have 200 to 800 rows, for a
-standard error near .035, and their true contrasts are normal with standard deviation τ.
+standard error near .035, and their true contrasts are normal with standard deviation τ. The last row
+has 300 data sets, and is where [the method fails](studies.md).
 
 {pooled_sites()}
 """

@@ -43,18 +43,20 @@ def slopes_by_contrast():
     return [skill(slope) - skill(1) for slope in slopes], slopes
 
 
-def sites(rng, count, tau, mean=0.1):
-    """Sites of 200 to 800 rows, whose true contrasts are normal. One more is drawn and not seen."""
+def sites(rng, count, tau, mean=0.1, sizes=(200, 800)):
+    """Sites whose true contrasts are normal. One more is drawn and not seen."""
     contrasts = rng.normal(mean, tau, count + 1)
-    site = np.repeat(np.arange(count), rng.integers(200, 800, count))
+    site = np.repeat(np.arange(count), rng.integers(*sizes, count))
     score, slope = rng.standard_normal(len(site)), np.interp(contrasts, *slopes_by_contrast())
     good, bad = rng.random((2, len(site))) < expit([slope[site] * score, score])
     data = {"score": score, "good": good, "bad": bad, "site": site}
-    found = v.falsify_by(
+    result = v.falsify_by(
         data, score="score", permissible="good", impermissible="bad", by="site", scale="skill"
-    ).pooled.iloc[0]
+    )
+    found = result.pooled.iloc[0]
     return {
         "the mean": found["lower"] <= mean <= found["upper"],
         "a new site": found["prediction_lower"] <= contrasts[-1] <= found["prediction_upper"],
         "finds that sites differ": found["heterogeneity_p_value"] < 0.05,
+        "`pooled_weights`": any(x.code == "pooled_weights" for x in result.cautions),
     }

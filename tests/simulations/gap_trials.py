@@ -46,6 +46,42 @@ def two_groups(rng, shape, n, gap=0.0):
     }
 
 
+SPARSE = {
+    "2% with the outcome": lambda z, rng, gap: rng.random(len(z)) < 0.04 * ndtr(z) + gap / 10,
+    "log-normal costs": lambda z, rng, gap: np.exp(z / 2 + 1.5 * rng.standard_normal(len(z)) + gap),
+    "mostly no claim": lambda z, rng, gap: (
+        (rng.random(len(z)) < expit(z - 2.5 + gap)) * rng.pareto(3, len(z))
+    ),
+}
+
+
+def small_groups(rng, outcome, sizes, gap=0.0):
+    """Only the last group has any gap."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    z = rng.standard_normal(len(group))
+    data = {"z": z, "y": SPARSE[outcome](z, rng, gap * (group == group[-1])), "group": group}
+    table = v.label_bias(data, score="z", outcome="y", group="group").table
+    return {"gap": not covers(table, "simultaneous", 0).all()}
+
+
+def few_selected(rng, sizes, rate, spread=0.0, together=0.0):
+    """Equal rates. `spread` is the weights' σ, and `together` the correlation in clusters of 10."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    site, chance = np.arange(len(group)) // 10, rate
+    options = {"weights": "weight"} if spread else {}
+    if together:
+        chance = rng.beta(*np.array([rate, 1 - rate]) * (1 / together - 1), site[-1] + 1)[site]
+        options["cluster"] = "site"
+    data = {"group": group, "site": site, "weight": rng.lognormal(0, spread, len(group))}
+    data["score"] = chance - rng.random(len(group))
+    table = v.adverse_impact(data, score="score", group="group", threshold=0, **options).table
+    return {
+        "the first ratio": covers(table, "impact_ratio", 1)[0],
+        "all ratios at once": covers(table, "simultaneous", 1).all(),
+        "any adjusted p < .05": (table["p_adjusted"] < 0.05).any(),
+    }
+
+
 def sampled(rng, n, design):
     """The design's columns and options, and two standard normal variables that follow it.
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 import validity as v
 from tests.support import QUESTION, TWO_PROXIES, rows, words
-from validity.studies.heterogeneity import random_effects
+from validity.studies.heterogeneity import pooled_contrasts, random_effects, weighting_cautions
 
 ESTIMATES = np.array([0.031, 0.092, -0.012, 0.064, 0.118, 0.045])
 ERRORS = np.array([0.021, 0.017, 0.030, 0.012, 0.026, 0.040])
@@ -43,3 +43,13 @@ def test_two_strata_predict_no_third_and_a_bayesian_method_has_its_own_pooling()
     assert (
         v.falsify_by(data, by="first_half", **QUESTION, method=v.BayesBootstrap(100)).pooled is None
     )
+
+
+def test_a_pooled_contrast_that_hangs_on_its_weights_is_cautioned():
+    def raised(spreads):
+        noise = np.tile([-1, 1], 50)
+        strata = [v.Differences(0.01 * k + spread * noise) for k, spread in enumerate(spreads)]
+        return [x.code for x in weighting_cautions(strata, pooled_contrasts(strata, 0.05))]
+
+    assert raised(np.linspace(0.3, 1, 12)) == ["pooled_weights"]
+    assert raised([0.6] * 12) == []

@@ -17,6 +17,7 @@ from validity.audit.reading import Sampling, design_sentence, group_cautions
 from validity.audit.stratified import likelihood_ratio
 from validity.errors import InputError, finite_number, listing, one_of, proportion
 from validity.falsification.rule_counts import rule_counts, rule_sections
+from validity.falsification.tallying import tallies_dask
 from validity.inputs.rules import as_stored
 from validity.inputs.table import as_table
 from validity.inputs.table_like import TableLike
@@ -31,6 +32,7 @@ from validity.survey import Survey
 FOUR_FIFTHS = 0.8
 _SELECTED = np.array([False, True])
 _SMALL = 30
+_FEW, _FEW_UNDER_DESIGN = 10, 20
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -114,6 +116,7 @@ class AdverseImpact(Result):
 
 
 @study
+@tallies_dask
 def adverse_impact(
     data: TableLike,
     *,
@@ -128,6 +131,7 @@ def adverse_impact(
     missing: Missing = "raise",
     design: Survey | None = None,
     where: Where = None,
+    counts: str | None = None,
 ) -> AdverseImpact:
     """Compare how often each group is selected, as in hiring or lending.
 
@@ -144,12 +148,13 @@ def adverse_impact(
         missing: As in `falsify`.
         design: As in `falsify`.
         where: As in `falsify`.
+        counts: As in `falsify`.
     """
     alpha, table = proportion("alpha", alpha), as_table(data)
     sign = 1 if one_of("setting for `selected`", selected, get_args(Side)) == "above" else -1
     if (threshold is None) == (top is None):
         raise InputError("Give either a `threshold` or a `top` share, to say who is selected.")
-    sampling = Sampling(weights, cluster, missing, design, None, where)
+    sampling = Sampling(weights, cluster, missing, design, None, where, counts)
     sample = sampling.read(table, [score], [], group_roles(group))
     groups, oriented = Groups.of(sample), sign * sample.score
     if top is None:
@@ -168,13 +173,14 @@ def adverse_impact(
     cells = tabulate(sample.design, [groups.labels.codes, chosen], (len(names), 2))
     rate = proportions(cells, _SELECTED, _SELECTED | True, alpha)
     highest, pairs = int(rate.estimate.argmax()), len(names) * (len(names) - 1) / 2
-    p_values = np.array([_p_value(cells, g, highest) for g in range(len(names))])
+    guarded = _guarded(rate, cells)
+    p_values = np.array([_p_value(cells, guarded, g, highest) for g in range(len(names))])
     columns = {"n": rate.total, "selected": rate.events, "selection_rate": rate.estimate}
     columns |= dict(
         zip(("selection_rate_lower", "selection_rate_upper"), rate.interval, strict=True)
     )
     columns["impact_ratio"] = rate.estimate / rate.estimate[highest]
-    columns |= _ratio_limits(rate)
+    columns |= _ratio_limits(guarded)
     columns["pooled_rate"] = groups.pooled_rates(rate.estimate, rate.size)
     columns |= {"p_value": p_values, "p_adjusted": np.minimum(p_values * pairs, 1)}
     settings = {"score": score, "group": group, "threshold": threshold, "top": top}
@@ -199,6 +205,23 @@ def adverse_impact(
     )
 
 
+def _guarded(rate: Proportions, cells: Cells) -> Proportions:
+    """For ratios, which the group with the luckiest few selections decides.
+
+    So few cannot show their own design effect. They get at least Kish's, times all groups' mean.
+    """
+    size, kish = rate.size, cells.weight_sums().effective
+    if (varied := _fewer(rate) > 0).any():
+        effect = max(1, np.average((kish / size)[varied], weights=kish[varied]))
+        size = np.where(_fewer(rate) < _FEW_UNDER_DESIGN, np.minimum(size, kish / effect), size)
+    return replace(rate, size=size, exact_under=_FEW)
+
+
+def _fewer(rate: Proportions) -> Array:
+    """The effective number of those selected, or of the others if they are fewer."""
+    return np.minimum(rate.estimate, 1 - rate.estimate) * rate.size
+
+
 def _ratio_limits(rate: Proportions) -> dict[str, Array]:
     """A ratio to the highest rate is the least of the ratios to every group.
 
@@ -221,15 +244,19 @@ def _ratio_limits(rate: Proportions) -> dict[str, Array]:
     }
 
 
-def _p_value(cells: Cells, group: int, highest: int) -> float:
+def _p_value(cells: Cells, rate: Proportions, group: int, highest: int) -> float:
     from scipy.stats import fisher_exact
 
     if group == highest:
         return np.nan
-    pair = cells[[group, highest]]
+    pair = cells[both := [group, highest]]
     if cells.parts is None:
         return float(fisher_exact(pair.rows).pvalue)
-    return likelihood_ratio(pair[:, None])["p_value"]
+    p_value = likelihood_ratio(pair[:, None])["p_value"]
+    if _fewer(rate)[both].min() >= _FEW_UNDER_DESIGN:
+        return p_value
+    effective = np.rint(np.array([rate.estimate, 1 - rate.estimate]) * rate.size)[:, both]
+    return float(np.maximum(p_value, fisher_exact(effective.astype(np.int64)).pvalue))
 
 
 def _small_groups(rate: Proportions, names: list[object]) -> Iterator[Caution]:

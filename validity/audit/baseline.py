@@ -23,6 +23,7 @@ from validity.audit.reading import (
 from validity.audit.weights import extreme_weights
 from validity.errors import proportion
 from validity.falsification.rule_counts import rule_counts, rule_sections
+from validity.falsification.tallying import tallies_dask
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import distinct_list, not_a_column
 from validity.inputs.table_like import TableLike
@@ -138,6 +139,7 @@ class BaselineMetrics(Result):
 
 
 @study
+@tallies_dask
 def baseline_metrics(
     data: TableLike,
     *,
@@ -152,6 +154,7 @@ def baseline_metrics(
     design: Survey | None = None,
     observed: Observed | None = None,
     where: Where = None,
+    counts: str | None = None,
 ) -> BaselineMetrics:
     """Give AUC, average precision, MSE, and TNR and PPV in the top fractions, for each outcome.
 
@@ -168,6 +171,7 @@ def baseline_metrics(
         design: As in `falsify`.
         observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
         where: As in `falsify`.
+        counts: As in `falsify`.
     """
     scores = distinct_list(not_a_column(score), "score")
     specs = distinct_list(not_a_column(outcomes), "outcomes")
@@ -175,7 +179,7 @@ def baseline_metrics(
     alpha, bar = proportion("alpha", alpha), None if bar is None else proportion("bar", bar)
     limits.at_most(limits.METRIC_ROWS, len(scores) * len(specs), "scores × outcomes", "Take fewer.")
     limits.at_most(limits.METRIC_ROWS, len(tops), "top fractions", "Take fewer.")
-    sampling = Sampling(weights, cluster, missing, design, observed, where)
+    sampling = Sampling(weights, cluster, missing, design, observed, where, counts)
     sample = completed(sampling.read(data, scores, specs))
     rows, at_top, aucs = [], [], {}
     for name in sample.scores:
@@ -185,7 +189,10 @@ def baseline_metrics(
         for outcome in sample.outcomes:
             seen, keys = seen_rows(scored, outcome), {"score": name, "outcome": outcome.name}
             aucs[name, outcome.name] = auc = ranking.auc(outcome)
-            row = keys | {"n": seen.n, "base_rate": seen.design.mean(seen.outcomes[0].values)}
+            row = keys | {
+                "n": seen.design.people,
+                "base_rate": seen.design.mean(seen.outcomes[0].values),
+            }
             precision, mse = ranking.average_precision(outcome), ranking.squared_error(outcome)
             row |= _overall(auc, precision, mse, alpha)
             for share, (cut, taken) in cuts.items():
@@ -262,7 +269,7 @@ def _differences(aucs: dict[tuple[str, str], Estimate], alpha: float) -> pd.Data
 
 def _cautions(sample: Sample, table: pd.DataFrame) -> Iterator[Caution]:
     for outcome in sample.outcomes:
-        if (rarest := int(np.bincount(outcome.values[outcome.seen]).min())) < FEWEST_EVENTS:
+        if (rarest := int(sample.design.count(outcome.values + 1)[1:].min())) < FEWEST_EVENTS:
             yield Caution(
                 "few_events",
                 f"The rarer class of {outcome.name!r} has {counted(rarest, 'row')}. Under "

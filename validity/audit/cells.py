@@ -69,7 +69,7 @@ class Cells:
 
 def tabulate(design: Design, codes: list[Array], shape: tuple[int, ...]) -> Cells:
     cell, size = np.ravel_multi_index(codes, shape), math.prod(shape)
-    sums = weight_sums(cell, design.weights, size)
+    sums = weight_sums(cell, design, size)
     rows, mass, squares, fourths = (values.reshape(shape) for values in astuple(sums))
     parts = design.cell_totals(cell, size) if design.features else None
     return Cells(design, rows, mass, squares, fourths, parts)

@@ -33,13 +33,15 @@ from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
 from validity.design import Design
 from validity.errors import InputError, finite_number, listing, one_of, proportion, whole_number
 from validity.falsification.rule_counts import rule_counts
-from validity.fits.binning import bin_edges
+from validity.falsification.tallying import tallies_dask
+from validity.fits.binning import bin_codes, bin_edges
 from validity.inputs.columns import Labels, numbers_of_labels
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.rules import as_stored
 from validity.inputs.table import Table, as_list, as_table, distinct_list, positions
 from validity.inputs.table_like import TableLike
 from validity.observation import Observed
+from validity.ordered import Ordered
 from validity.reading import Where
 from validity.results.base import to_jsonable
 from validity.results.caution import Caution, in_order, large_alpha
@@ -57,6 +59,7 @@ _EMPTY = {"fpr": "no row without the outcome", "fnr": "no row with it", "ppv": "
 
 
 @study
+@tallies_dask
 def disparate_impact(
     data: TableLike,
     *,
@@ -77,6 +80,7 @@ def disparate_impact(
     design: Survey | None = None,
     observed: Observed | None = None,
     where: Where = None,
+    counts: str | None = None,
 ) -> DisparateImpact:
     """Compare error rates, calibration and expected penalties between groups.
 
@@ -101,11 +105,12 @@ def disparate_impact(
         design: As in `falsify`.
         observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
         where: As in `falsify`.
+        counts: As in `falsify`.
     """
     alpha, penalties, table = proportion("alpha", alpha), _penalties(penalty), as_table(data)
     above = one_of("setting for `high_risk`", high_risk, get_args(Side)) == "above"
     roles = group_roles(group) | ({} if by is None else {"by": by})
-    sampling = Sampling(weights, cluster, missing, design, observed, where)
+    sampling = Sampling(weights, cluster, missing, design, observed, where, counts)
     everyone = sampling.read(table, [score], [outcome], roles)
     grouping = Groups.of(everyone)
     groups, strata = grouping.labels, _strata(everyone, grouping, by_cuts, table)
@@ -114,14 +119,14 @@ def disparate_impact(
     base = grouping.position(reference)
     sample = seen_rows(everyone, everyone.outcomes[0])
     groups, strata, y = sample.groups["group"], sample.groups.get("by"), sample.outcomes[0].values
-    ordered = np.sort(sample.score)
+    ordered = sample.ordered
     cut = as_stored(finite_number("threshold", threshold), table[score])
     high = sample.score > cut if above else sample.score < cut
     if high.all() or not high.any():
         raise InputError(
             f"The threshold {threshold:g} leaves every row on one side: {score!r} runs from "
-            f"{ordered[0]:g} to {ordered[-1]:g}, and high risk is a score {high_risk} the "
-            "threshold. Choose one inside that range."
+            f"{ordered.values[0]:g} to {ordered.values[-1]:g}, and high risk is a score "
+            f"{high_risk} the threshold. Choose one inside that range."
         )
     edges = _edges(ordered, bins, len(names))
 
@@ -130,7 +135,7 @@ def disparate_impact(
         return np.asarray(thresholds) if above else np.nextafter(thresholds, -np.inf)
 
     def by_bin(edges: np.ndarray) -> np.ndarray:
-        codes = [groups.codes, y, np.searchsorted(edges, sample.score)]
+        codes = [groups.codes, y, bin_codes(edges, sample.score)]
         rows = Design(sample.n, sample.design.weights)
         return tabulate(rows, codes, (len(names), 2, len(edges) + 1)).mass
 
@@ -144,7 +149,9 @@ def disparate_impact(
     # With the threshold among the edges, the bound on the penalty gap holds for the binned score.
     distance = total_variation(by_bin(np.union1d(edges, as_edges(cut))), base)
     swept = (
-        bin_edges(ordered, _THRESHOLDS) if above else -bin_edges(-ordered[::-1], _THRESHOLDS)[::-1]
+        bin_edges(ordered, _THRESHOLDS)
+        if above
+        else -bin_edges(ordered.negated(), _THRESHOLDS)[::-1]
     )
     calibration = group_calibration(sample, ordered, edges, base, alpha)
     settings = {"score": score, "outcome": str(outcome), "group": group, "threshold": threshold}
@@ -186,13 +193,13 @@ def _penalties(penalty: object) -> tuple[float, float]:
     return values[0], values[1]
 
 
-def _edges(ordered: np.ndarray, bins: int | None, groups: int) -> np.ndarray:
+def _edges(ordered: Ordered, bins: int | None, groups: int) -> np.ndarray:
     most = limits.AUDIT_CELLS // groups
     if bins is not None:
         return bin_edges(ordered, whole_number(f"With {groups} groups, bins", bins, 2, most))
-    few = np.count_nonzero(ordered[1:] > ordered[:-1]) < _OWN_BINS
+    few = len(ordered.rises) < _OWN_BINS
     # Wide bins confound, and thin ones make the likelihood ratio reject too often.
-    wanted = _OWN_BINS if few else int(np.clip(len(ordered) ** 0.5 / 3, 3, 100))
+    wanted = _OWN_BINS if few else int(np.clip(ordered.n**0.5 / 3, 3, 100))
     return bin_edges(ordered, min(wanted, most))
 
 
@@ -251,7 +258,9 @@ def _cautions(tidy: pd.DataFrame) -> Iterator[Caution]:
 
 def _apart(sample: Sample, reference: int) -> Iterator[Caution]:
     groups = sample.groups["group"]
-    if apart := list(compress(groups.values, ~overlaps(sample.score, groups, reference))):
+    if apart := list(
+        compress(groups.values, ~overlaps(sample.score, groups, sample.design, reference))
+    ):
         yield Caution(
             "no_overlap",
             f"The scores of {listing(apart)} do not overlap those of {groups.values[reference]!r}, "

@@ -94,7 +94,9 @@ class DisparateImpact(Result):
     @property
     def _is_weighted(self) -> bool:
         weighted = self.settings["weights"] is not None or self.settings.get("design")
-        return bool(weighted or any(correction_sentences({**self.settings, "where": None})))
+        return bool(
+            weighted or any(correction_sentences({**self.settings, "where": None, "counts": None}))
+        )
 
     def _headline(self) -> str:
         """The findings, with unequal calibration first, corrected for the number of groups."""

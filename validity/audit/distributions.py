@@ -10,7 +10,8 @@ from validity.audit.gaps import gaps_at_equal_score
 from validity.audit.groups import simultaneous
 from validity.audit.proportions import proportions
 from validity.audit.stratified import likelihood_ratio, mantel_haenszel
-from validity.fits.binning import deciles
+from validity.fits.binning import bin_codes, bin_edges
+from validity.ordered import Ordered
 from validity.sample import Sample
 
 
@@ -47,16 +48,17 @@ class GroupCalibration:
 
 
 def group_calibration(
-    sample: Sample, ordered: np.ndarray, edges: np.ndarray, reference: int, alpha: float
+    sample: Sample, ordered: Ordered, edges: np.ndarray, reference: int, alpha: float
 ) -> GroupCalibration:
-    """`ordered` is the sorted score. `edges` are the highest scores of all bins but the last."""
+    """`edges` are the highest scores of all bins but the last."""
     groups, bins = sample.groups["group"], len(edges) + 1
-    count, position = len(groups.values), np.searchsorted(edges, sample.score)
+    count, position = len(groups.values), bin_codes(edges, sample.score)
     cells = tabulate(
         sample.design, [groups.codes, position, sample.outcomes[0].values], (count, bins, 2)
     )
-    low = np.append(ordered[0], ordered[np.searchsorted(ordered, edges, "right")])
-    high = np.append(edges, ordered[-1])
+    values = ordered.values
+    low = np.append(values[0], values[np.searchsorted(values, edges, "right")])
+    high = np.append(edges, values[-1])
     weighted = sample.score * sample.design.row_weights
     sums = np.bincount(groups.codes * bins + position, weighted, count * bins).reshape(count, bins)
     means, event = ratio(sums, cells.mass.sum(axis=2)), np.array([False, True])
@@ -91,9 +93,9 @@ def group_calibration(
 
 
 def _by_percentile(
-    sample: Sample, ordered: np.ndarray, alpha: float
+    sample: Sample, ordered: Ordered, alpha: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    groups, position = sample.groups["group"], deciles(sample.score, ordered)
+    groups, position = sample.groups["group"], bin_codes(bin_edges(ordered, 10), sample.score)
     count, bins, event = len(groups.values), int(position.max()) + 1, np.array([False, True])
     codes = [groups.codes, position, sample.outcomes[0].values]
     cells = tabulate(sample.design, codes, (count, bins, 2))
@@ -149,7 +151,7 @@ def _cohens_d(
 
     weights = sample.design.row_weights
     score = (sample.score - sample.score.min()) / np.ptp(sample.score)
-    mass, rows = sums(weights), sums(None)
+    mass, rows = sums(weights), sums(sample.design.frequencies)
     means = ratio(sums(weights * score), mass)
     squares = sums(weights * (score - means.ravel()[cell]) ** 2)
 

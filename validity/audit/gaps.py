@@ -6,9 +6,17 @@ import numpy as np
 
 from validity.arrays import Array
 from validity.audit.cells import critical, ratio, tabulate
-from validity.audit.regression import Terms, differenced, least_squares, spline_terms
+from validity.audit.regression import (
+    Terms,
+    differenced,
+    least_squares,
+    pooled_covariance,
+    spline_terms,
+)
 from validity.design import Design
+from validity.fits.binning import bin_codes, bin_edges
 from validity.inputs.columns import Labels
+from validity.ordered import Ordered
 
 _FEWEST_OVERLAPPING = 5
 
@@ -59,25 +67,29 @@ def group_df(groups: Labels, design: Design) -> Array:
 
 
 def gaps_at_equal_score(
-    score: Array, ordered: Array, y: Array, groups: Labels, design: Design, reference: int
+    score: Array, ordered: Ordered, y: Array, groups: Labels, design: Design, reference: int
 ) -> Gaps:
     """The coefficients of the groups' flags, beside a spline in the score."""
     count, spline = len(groups.values), spline_terms(score, ordered)
-    fit = least_squares(spline + Terms.flags(groups.codes, count), y, design)
+    fit = least_squares(terms := spline + Terms.flags(groups.codes, count), y, design)
     gap, variance = fit.against(spline.width, count, reference)
+    # A small group that happens to miss a rare event, or a long tail, has small residuals too.
+    pooled = pooled_covariance(terms, fit, y, design, bin_codes(bin_edges(ordered, 10), score))
+    variance = np.maximum(variance, differenced(pooled[spline.width :, spline.width :], reference))
     mass, df = np.bincount(groups.codes, design.row_weights), group_df(groups, design)
     adjusted = differenced(fit.inverse[spline.width :, spline.width :], reference)
     overlap = np.minimum(ratio(1 / mass + 1 / mass[reference], adjusted), 1)
-    meaningless = np.where(overlaps(score, groups, reference), 0, np.nan)
+    meaningless = np.where(overlaps(score, groups, design, reference), 0, np.nan)
     estimates = Estimates(gap + meaningless, variance + meaningless, np.minimum(df, df[reference]))
     return Gaps(estimates, np.where(np.isnan(meaningless), 0, overlap), fit.fitted)
 
 
-def overlaps(score: Array, groups: Labels, reference: int) -> Array:
+def overlaps(score: Array, groups: Labels, design: Design, reference: int) -> Array:
     """Whether some of each group's rows lie in the range of the reference's scores."""
     count, own = len(groups.values), score[groups.codes == reference]
-    inside = np.bincount(groups.codes, (own.min() <= score) & (score <= own.max()), count)
-    return inside >= np.minimum(_FEWEST_OVERLAPPING, np.bincount(groups.codes))
+    inside = (own.min() <= score) & (score <= own.max())
+    people = design.count(2 * groups.codes + inside, 2 * count).reshape(count, 2)
+    return people[:, 1] >= np.minimum(_FEWEST_OVERLAPPING, people.sum(axis=1))
 
 
 def cleary(
@@ -91,7 +103,7 @@ def cleary(
     low, high = np.full(count, np.inf), np.full(count, -np.inf)
     np.minimum.at(low, groups.codes, x)
     np.maximum.at(high, groups.codes, x)
-    met, df = overlaps(score, groups, reference), np.minimum(df, df[reference])
+    met, df = overlaps(score, groups, design, reference), np.minimum(df, df[reference])
     sloped = met & (high > low) & (high > low)[reference]
     intercept = np.where(met, one_line.against(0, count, reference), np.nan)
     slope = np.where(sloped, own_lines.against(count, count, reference), np.nan)

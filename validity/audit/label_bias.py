@@ -17,12 +17,14 @@ from validity.audit.regression import Terms, least_squares
 from validity.covariates import Covariate
 from validity.errors import InputError, listing, proportion
 from validity.falsification.rule_counts import rule_counts
-from validity.fits.binning import bin_edges
+from validity.falsification.tallying import tallies_dask
+from validity.fits.binning import bin_codes, bin_edges
 from validity.inputs.columns import Labels, numbers
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import Table, positions
 from validity.inputs.table_like import TableLike
 from validity.observation import Observed
+from validity.ordered import Ordered
 from validity.outcomes import read_outcome
 from validity.outcomes.continuous import Continuous
 from validity.outcomes.outcome import Outcome
@@ -39,6 +41,7 @@ _FEWEST_IN_BAND = 5
 
 
 @study
+@tallies_dask
 def label_bias(
     data: TableLike,
     *,
@@ -54,6 +57,7 @@ def label_bias(
     design: Survey | None = None,
     observed: Observed | None = None,
     where: Where = None,
+    counts: str | None = None,
 ) -> LabelBias:
     """Compare an outcome between groups at equal scores.
 
@@ -74,9 +78,10 @@ def label_bias(
         design: As in `falsify`.
         observed: As in `disparate_impact`.
         where: As in `falsify`.
+        counts: As in `falsify`.
     """
     alpha, top = proportion("alpha", alpha), proportion("top", top)
-    sampling = Sampling(weights, cluster, missing, design, observed, where)
+    sampling = Sampling(weights, cluster, missing, design, observed, where, counts)
     everyone = sampling.read(data, [score], [outcome], group_roles(group), reader=_any_outcome)
     groups = Groups.of(everyone)
     base, labels = groups.position(reference), groups.labels
@@ -84,7 +89,7 @@ def label_bias(
     everyone = replace(everyone, given=(known,), impermissible=()).completed(None)
     rows = np.flatnonzero(everyone.outcomes[0].seen)
     sample = _seen(everyone, labels, rows)
-    ordered, seen = np.sort(sample.score), sample.groups["group"]
+    ordered, seen = sample.ordered, sample.groups["group"]
     tables, curves, tests, raised = {}, {}, {}, list[Caution]()
     for name, amount in everyone.outcomes[0].amounts().items():
         y = amount[rows]
@@ -150,11 +155,11 @@ def _table(
     lower, upper = gap.interval(simultaneous(alpha, int(np.isfinite(gap.value).sum()) - 1))
     # The reference's own error is in every gap, so each group's level is pooled with its own.
     spread = np.average((y - gaps.fitted) ** 2, weights=w)
-    own = spread * np.bincount(labels.codes, w**2) / mass**2
+    own = spread * np.bincount(labels.codes, sample.design.squared_weights) / mass**2
     pooled = groups.pooled(gap.value, np.maximum(own, gap.variance - own[reference]))
-    by_outcome = np.sign(np.cov(sample.score, gaps.fitted)[0, 1] or 1) * gaps.fitted
+    by_outcome = np.sign(np.cov(sample.score, gaps.fitted, aweights=w)[0, 1] or 1) * gaps.fitted
     columns = {
-        "n": np.bincount(labels.codes),
+        "n": sample.design.count(labels.codes),
         "mean": np.bincount(labels.codes, w * y) / mass,
         **gap.columns("gap", alpha),
         "p_value": gap.p_value,
@@ -177,13 +182,13 @@ def _at_top(values: Array, weights: Array, share: float) -> Array:
     return (above + tied * (room - above.sum()) / tied.sum()) / room
 
 
-def _curves(sample: Sample, ordered: Array, y: Array, alpha: float) -> pd.DataFrame:
+def _curves(sample: Sample, ordered: Ordered, y: Array, alpha: float) -> pd.DataFrame:
     labels, design, w = sample.groups["group"], sample.design, sample.design.row_weights
     count = len(labels.values)
-    edges = bin_edges(ordered, int(np.clip(sample.n / count / 100, 4, 20)))
-    position, bins = np.searchsorted(edges, sample.score), len(edges) + 1
+    edges = bin_edges(ordered, int(np.clip(design.people / count / 100, 4, 20)))
+    position, bins = bin_codes(edges, sample.score), len(edges) + 1
     cell = labels.codes * bins + position
-    rows, mass = (np.bincount(cell, x, count * bins) for x in (None, w))
+    rows, mass = design.count(cell, count * bins), np.bincount(cell, w, count * bins)
     share = np.bincount(position, w) / w.sum()
     fit = least_squares(Terms.flags(cell, count * bins), y, design)
     df = np.minimum(np.repeat(group_df(labels, design), bins), np.maximum(rows - 1, 1))
@@ -240,7 +245,7 @@ def _cautions(gaps: Gaps, sample: Sample, reference: int) -> Iterator[Caution]:
             f"The scores of {listing(names[thin])} hardly overlap those of {against}, so the gap "
             "is that of the few rows where they do.",
         )
-    if (small := np.bincount(labels.codes) < _SMALL).any():
+    if (small := sample.design.count(labels.codes) < _SMALL).any():
         yield Caution(
             "small_group",
             f"There are under {_SMALL} rows in {listing(names[small])}. Read the intervals, and "

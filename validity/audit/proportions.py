@@ -27,14 +27,18 @@ class Proportions:
     size: np.ndarray
     correlation: Correlation
     alpha: float
+    exact_under: float = 0
 
     @cached_property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
-        """Wilson's interval."""
+        """Wilson's, or with under `exact_under` events or others, Clopper and Pearson's."""
         from statsmodels.stats.proportion import proportion_confint
 
         p = self.estimate
         lower, upper = proportion_confint(p * self.size, self.size, self.alpha, method="wilson")
+        if (few := np.minimum(p, 1 - p) * self.size < self.exact_under).any():
+            exact = proportion_confint(p * self.size, self.size, self.alpha, method="beta")
+            lower, upper = np.where(few, exact, (lower, upper))
         return np.where(p == 0, 0.0, lower), np.where(p == 1, 1.0, upper)
 
     def columns(self) -> dict[str, np.ndarray]:

@@ -5,11 +5,10 @@ of simple random rows that is exactly DeLong's, and the difference of two influe
 variance of a paired difference.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from validity.arrays import take
 from validity.audit.cells import critical
 from validity.audit.weights import WeightSums, weight_sums
 from validity.design import Design
@@ -72,7 +71,7 @@ class Ranking:
         beats, beaten_by = zeros.cumsum() - zeros / 2, ones[::-1].cumsum()[::-1] - ones / 2
         # As a share of the pairs won and lost, perfect separation gives exactly 0 or 1.
         won, lost = ones @ beats, zeros @ (ones.cumsum() - ones / 2)
-        auc, rows = float(won / (won + lost)), np.bincount(y[outcome.seen])
+        auc, rows = float(won / (won + lost)), self._sample.design.count(outcome.values + 1)[1:]
         scale = np.sqrt(rows / np.where(rows > 1, rows - 1, np.nan)) / np.sum(masses, axis=1)
         placements = np.stack([beaten_by, beats])
         return self._estimate(
@@ -95,7 +94,10 @@ class Ranking:
         y, weights = outcome.target(), self._weights * outcome.seen_weights
         is_probability = 0 <= self._values[0] <= self._values[-1] <= 1
         errors = (y - self._sample.score) ** 2 if is_probability else np.full(len(y), np.nan)
-        value, size = float(np.average(errors, weights=weights)), np.sqrt(1 - 1 / len(y))
+        value, size = (
+            float(np.average(errors, weights=weights)),
+            np.sqrt(1 - 1 / self._sample.design.people),
+        )
         return self._estimate(outcome, value, (errors - value) / (weights.sum() * size))
 
     def _classes(self, outcome: Outcome) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -113,5 +115,6 @@ class Ranking:
 
 
 def class_weights(sample: Sample, outcome: Outcome) -> WeightSums:
-    rows = outcome.seen
-    return weight_sums(outcome.values[rows], take(sample.weights_of(outcome), rows), 2)
+    """The unseen rows are counted apart, and dropped."""
+    design = replace(sample.design, weights=sample.weights_of(outcome))
+    return WeightSums(*(sums[1:] for sums in astuple(weight_sums(outcome.values + 1, design, 3))))

@@ -39,6 +39,7 @@ class Sampling:
     design: Survey | None
     observed: Observed | None
     where: Where
+    counts: str | None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "design", checked_design(self.design))
@@ -98,7 +99,7 @@ def few_clusters_in_groups(sample: Sample) -> Iterator[Caution]:
 def group_cautions(sample: Sample) -> Iterator[Caution]:
     """Where a group rests on few clusters, or on a few heavy rows."""
     groups = sample.groups["group"]
-    sums = weight_sums(groups.codes, sample.design.weights, len(groups.values))
+    sums = weight_sums(groups.codes, sample.design, len(groups.values))
     labels = [f"of {name!r}" for name in groups.values]
     yield from extreme_weights([(labels, sums, sums.extreme)], "Their intervals are unreliable.")
     yield from few_clusters_in_groups(sample)

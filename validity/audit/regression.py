@@ -7,12 +7,14 @@ import numpy as np
 
 from validity.arrays import Array
 from validity.design import Design
+from validity.ordered import Ordered
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ROWS_AT_ONCE = 1 << 18
 _ROUNDING = 1e-9
+_MOST_PIECES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class Terms:
         return np.concatenate(parts)
 
 
-def spline_terms(score: Array, ordered: Array) -> Terms:
+def spline_terms(score: Array, ordered: Ordered) -> Terms:
     """Cubic B-splines with n^⅓ pieces, whose knots are evenly spaced in the normal scores.
 
     So the pieces are short in the tails too, where groups differ most. A score with no more values
@@ -60,16 +62,16 @@ def spline_terms(score: Array, ordered: Array) -> Terms:
     from scipy.interpolate import BSpline
     from scipy.special import ndtr, ndtri
 
-    n, rises = len(score), np.flatnonzero(ordered[1:] > ordered[:-1])
-    pieces = max(2, round(n ** (1 / 3)))
+    n, values, rises = ordered.n, ordered.values, ordered.rises
+    pieces = int(np.clip(round(n ** (1 / 3)), 2, _MOST_PIECES))
     if len(rises) < max(pieces + 3, min(30, n / 10)):
-        return Terms.flags(np.searchsorted(ordered[rises], score), len(rises) + 1)
+        return Terms.flags(np.searchsorted(values[rises], score), len(rises) + 1)
     reach = -ndtri(min(10 / n, 0.25))
-    inner = ordered[(n * ndtr(np.linspace(-reach, reach, pieces - 1))).astype(np.intp)]
-    knots = np.pad(np.unique([ordered[0], *inner, ordered[-1]]), 3, "edge")
+    inner = ordered.at((n * ndtr(np.linspace(-reach, reach, pieces - 1))).astype(np.int64))
+    knots = np.pad(np.unique([values[0], *inner, values[-1]]), 3, "edge")
     basis = BSpline.design_matrix(score, knots, 3)
     return Terms(
-        basis.data.reshape(n, 4), basis.indices.reshape(n, 4).astype(np.int32), len(knots) - 4
+        basis.data.reshape(-1, 4), basis.indices.reshape(-1, 4).astype(np.int32), len(knots) - 4
     )
 
 
@@ -91,6 +93,16 @@ class LeastSquares:
         )
 
 
+def pooled_covariance(
+    terms: Terms, fit: LeastSquares, y: Array, design: Design, bins: Array
+) -> Array:
+    """As if the rows were independent, and each had the mean squared residual of its bin."""
+    w = design.row_weights
+    spread = np.bincount(bins, w * (y - fit.fitted) ** 2) / np.bincount(bins, w)
+    meat = terms.matrix().T @ terms.matrix(design.squared_weights * spread[bins])
+    return fit.inverse @ meat.toarray() @ fit.inverse
+
+
 def differenced(matrix: Array, reference: int) -> Array:
     return np.diag(matrix) + matrix[reference, reference] - 2 * matrix[reference]
 
@@ -107,7 +119,8 @@ def least_squares(terms: Terms, y: Array, design: Design) -> LeastSquares:
     )
     coefficients = inverse @ (x.T @ (w * y))
     fitted = x @ coefficients
-    totals = terms.matrix(w * (y - fitted) / np.maximum(1 - w * terms.quadratic(inverse), 1e-3))
+    leverage = terms.quadratic(inverse) * (w if design.frequencies is None else 1)
+    totals = terms.matrix(w * (y - fitted) / np.maximum(1 - leverage, 1e-3))
     if design.clusters is not None:
         totals = csc_array((np.ones(design.n), (design.clusters, np.arange(design.n)))) @ totals
     meat = np.sum([c * (root.T @ root).toarray() for c, root in design.roots(totals)], axis=0)

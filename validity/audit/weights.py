@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from validity.arrays import Array
+from validity.design import Design
 from validity.results.caution import Caution
 from validity.results.summary import joined
 
@@ -53,8 +54,8 @@ class WeightSums:
         return _MOST_DESIGN_EFFECT * (self.effective - 1) < self.rows - 1
 
 
-def weight_sums(codes: Array, weights: Array | None, size: int) -> WeightSums:
-    rows = np.bincount(codes, minlength=size)
+def weight_sums(codes: Array, design: Design, size: int) -> WeightSums:
+    rows, weights = design.count(codes, size), design.sampling_weights
     if weights is None:
         return WeightSums(rows, *[rows.astype(np.float64)] * 3)
     squares = weights**2

@@ -46,12 +46,13 @@ class Calibrator(Protocol):
 class Calibration:
     """A way to calibrate: each outcome's own regression on a `basis`, or whatever `fit` does.
 
-    `kinds` lists those that `fit` serves, and `given` is the user's object behind it.
+    A basis comes from the scores and any frequencies. `kinds` lists those that `fit` serves, and
+    `given` is the user's object behind it.
     """
 
     name: str
     phrase: str
-    basis: Callable[[Array], Basis] | None = None
+    basis: Callable[[Array, Array | None], Basis] | None = None
     fit: Fitter | None = None
     kinds: tuple[str, ...] | None = None
     given: object = None
@@ -78,12 +79,13 @@ def _unchanged(outcome: Outcome, score: Array, y: Array, weights: Array) -> Fit:
 
 
 def _two_steps(outcome: Outcome, flag: Array, y: Array, weights: Array) -> Fit:
-    return Steps(np.zeros(1), step_heights(flag, 2, y, weights))
+    one_row = weights.mean() if outcome.frequencies is None else 1.0
+    return Steps(np.zeros(1), step_heights(flag, 2, y, weights, one_row))
 
 
 # For a score that has been replaced by a 0/1 flag.
 TWO_STEPS = Calibration("flag", "a rate on each side of a flag", fit=_two_steps)
-PLATT = Calibration("platt", "Platt scaling", line_basis)
+PLATT = Calibration("platt", "Platt scaling", lambda score, _: line_basis(score))
 SPLINE = Calibration("spline", "spline calibration", spline_basis)
 
 CALIBRATORS = Registry(

@@ -10,6 +10,7 @@ from validity import limits
 from validity.arrays import EVERY_ROW, Array, Rows
 from validity.calibration.choices import PLATT, Calibration
 from validity.calibration.splits import Fold
+from validity.counted import too_many_for
 from validity.covariates import terms_of
 from validity.errors import InputError
 from validity.fits.basis import Basis, ByRow, Tabulated
@@ -68,7 +69,11 @@ def calibrate(
 ) -> FoldFits:
     """`earlier` has the same folds, and lends the base rates that it has."""
     _refuse_unsuited(sample, calibration)
-    basis = None if calibration.basis is None else calibration.basis(sample.score)
+    basis = (
+        None
+        if calibration.basis is None
+        else calibration.basis(sample.score, sample.design.frequencies)
+    )
     earlier = earlier if earlier and earlier.sample.given is sample.given else None
     base_basis = None
     if sample.given and basis is not None:
@@ -147,6 +152,9 @@ def _refuse_unsuited(sample: Sample, calibration: Calibration) -> None:
             f"The calibration {calibration.name!r} fits the score alone, so it cannot take "
             '`given`. Use the default calibration, or "spline".'
         )
+    own_fit = calibration.basis is None and calibration.name not in ("none", "flag")
+    if own_fit and sample.design.frequencies is not None:
+        raise too_many_for(calibration.phrase)
     for outcome in sample.outcomes:
         if not calibration.serves(outcome):
             raise InputError(
@@ -164,12 +172,12 @@ def _refuse_unsuited(sample: Sample, calibration: Calibration) -> None:
 def _refuse_thin_evaluation(sample: Sample, rows: Rows) -> None:
     if isinstance(rows, slice):
         return
-    if len(rows) < limits.FEWEST_ROWS // 2:
+    if (design := sample.design.take(rows)).people < limits.FEWEST_ROWS // 2:
         raise InputError(
-            f"The split leaves too few rows to evaluate: {len(rows)}, and a test needs at least "
-            f"{limits.FEWEST_ROWS // 2}. Calibrate on a smaller share, or use CrossFit()."
+            f"The split leaves too few rows to evaluate: {design.people}, and a test needs "
+            f"at least {limits.FEWEST_ROWS // 2}. Calibrate on a smaller share, or use CrossFit()."
         )
-    if sample.design.take(rows).units == 1:
+    if design.units == 1:
         raise InputError("The split leaves one cluster to evaluate. Use CrossFit().")
     for outcome in sample.outcomes:
         values = outcome.values[rows][outcome.seen[rows]]

@@ -113,7 +113,7 @@ def make_folds(split: Split, sample: Sample, seed: int) -> list[Fold]:
 
 
 def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fold]:
-    patterns = _fold_codes(sample)
+    patterns = fold_codes(sample)
     if len(patterns) < folds:
         raise InputError(
             f"{len(patterns)} {sample.design.unit_name} cannot fill {folds} folds. Use "
@@ -122,7 +122,7 @@ def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fol
         )
     # Deal the shuffled units out like cards, one pattern after another. The patterns come in order
     # of first appearance, so the folds do not depend on the order or coding of the outcomes.
-    shuffled = rng.permutation(len(patterns))
+    rng.shuffle(shuffled := np.arange(len(patterns), dtype=np.int32))
     sizes = np.bincount(patterns)
     sizes = sizes[sizes > 0]
     by_pattern = np.argsort(patterns[shuffled], kind="stable")
@@ -131,17 +131,17 @@ def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fol
     dealt_before = np.empty_like(starts)
     dealt_before[turn] = np.cumsum(sizes[turn]) - sizes[turn]
     fold = np.empty(len(patterns), dtype=np.int8)
-    fold[shuffled[by_pattern]] = (
-        np.arange(len(patterns)) + np.repeat(dealt_before - starts, sizes)
-    ) % folds
+    turns = np.arange(len(patterns), dtype=np.int32)
+    turns += np.repeat(((dealt_before - starts) % folds).astype(np.int8), sizes)
+    fold[shuffled[by_pattern]] = (turns - turns // folds * folds).astype(np.int8)  # Quicker than %.
     fold = sample.design.per_row(fold)
     return [Fold(np.flatnonzero(fold == f)) for f in range(folds)]
 
 
-def _fold_codes(sample: Sample) -> np.ndarray:
+def fold_codes(sample: Sample) -> np.ndarray:
     """A code for the joint pattern of the outcomes in each row, or in each cluster."""
     clusters = sample.design.clusters
-    pattern: np.ndarray = np.zeros(sample.design.units, dtype=np.int32)
+    pattern: np.ndarray = np.zeros(sample.n if clusters is None else sample.design.units, np.int32)
     size = 1
     for outcome in sample.outcomes:
         codes, levels, rarest = outcome.fold_codes()
@@ -164,7 +164,7 @@ def _from_splitter(splitter: Any, sample: Sample, rng: np.random.Generator) -> l
     if sample.test_fold is not None:  # A PredefinedSplit, of which only some rows may be left.
         splitter.test_fold = sample.test_fold
         splitter.unique_folds = np.setdiff1d(sample.test_fold, -1)
-    pattern = np.unique(sample.design.per_row(_fold_codes(sample)), return_inverse=True)[1]
+    pattern = np.unique(sample.design.per_row(fold_codes(sample)), return_inverse=True)[1]
     arrays = sample.score[:, None], pattern, sample.design.clusters
     folds, most = [], limits.SPLITTER_FOLDS
     try:

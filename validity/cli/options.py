@@ -22,7 +22,11 @@ _SURVEY = ("psu", "strata", "replicate_weights", "scale")
 _BEFORE_CHANCE = r"=(?=\s*estimated\(.*$|[^=]*$)"
 
 File = Annotated[
-    Path, Argument(help="A CSV, TSV, Excel, Parquet, Feather, Stata, SPSS, SAS or R file.")
+    Path,
+    Argument(
+        help="A CSV, TSV, Excel, Parquet, Feather, Stata, SPSS, SAS or R file, or a folder of "
+        "Parquet files."
+    ),
 ]
 Score = Annotated[str, Option(help="The column that holds the score.")]
 Scores = Annotated[list[str], Option(help="A column of scores. Repeat it for several.")]
@@ -116,6 +120,7 @@ class Design:
     cluster: Annotated[str | None, _design("A column whose rows are dependent.")] = None
     weights: Annotated[str | None, _design("A column of sampling weights.")] = None
     missing: Annotated[str | None, _design("raise (default), or drop incomplete rows.")] = None
+    counts: Annotated[str | None, _design("A column with how many people a row stands for.")] = None
     where: Annotated[
         list[str] | None, _design("Keep the rows that meet this rule. Or repeat it.")
     ] = None

@@ -17,9 +17,10 @@ from typer.core import TyperCommand
 from validity.cli.options import Output, Reading
 from validity.cli.status import BAD_INPUT, NotACleanPass, show, tell
 from validity.errors import InputError
+from validity.falsification.analysis import columns_named
 from validity.output.reports import report, writer_for
 from validity.output.storage import save
-from validity.plans.source import columns_named, read_for, refuse_overwriting
+from validity.plans.source import read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.results.summary import printable
 

@@ -81,6 +81,7 @@ class Analysis:
         None, lambda specs: covariate_names(specs, "given") or None, names_column=True
     )
     where: tuple[str, ...] | None = _option(None, checked_where, names_column=True)
+    counts: str | None = _option(None, names_column=True)
 
     @property
     def features(self) -> list[str]:
@@ -127,6 +128,7 @@ class Analysis:
             design=self.design,
             given=self.given or (),
             where=self.where,
+            counts=self.counts,
             split=self.split,
             observed=observed_among(self.observed, outcomes, others, table.names),
             missing=self.missing,
@@ -221,4 +223,13 @@ def specs_named(arguments: Mapping[str, Any]) -> list[Any]:
             value = checked_design(value) if name == "design" else value
             values = value.values() if isinstance(value, Mapping) else as_list(value)
             specs += [column for column in values if isinstance(column, str | int | Compound)]
+    return specs
+
+
+def columns_named(arguments: Mapping[str, Any]) -> list[Any]:
+    """As `specs_named`, with those that a grid of choices names."""
+    specs = specs_named(arguments)
+    vary = arguments.get("vary")
+    for key, values in vary.items() if isinstance(vary, Mapping) else ():
+        specs += [spec for value in as_list(values) for spec in specs_named({key: value})]
     return specs

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from validity.fits.binning import deciles
+from validity.arrays import mean
+from validity.ordered import Ordered
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
+from validity.scoring.tallied import tallied
 
 _BINS = 40
 
@@ -17,18 +19,22 @@ def binned(held_out: HeldOut, differences: Differences) -> dict[str, pd.DataFram
 def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
     from scipy.special import ndtr
 
-    normal = np.linspace(-3, 3, 61)
-    normal = normal[ndtr(-np.abs(normal)) >= min(0.25, 1 / differences.n)]
+    design, normal = differences.design, np.linspace(-3, 3, 61)
+    normal = normal[ndtr(-np.abs(normal)) >= min(0.25, 1 / design.people)]
     histograms, quantiles = [], []
     for name, column in zip(differences.names, differences.values.T, strict=True):
-        ordered = np.sort(column)
-        pad = 0.5 * (ordered[0] == ordered[-1])
-        edges = np.linspace(ordered[0] - pad, ordered[-1] + pad, _BINS + 1)
-        counts = np.diff(np.searchsorted(ordered, edges[:-1]), append=differences.n)
+        ordered = Ordered.of(column, design.frequencies)
+        low, high = ordered.values[[0, -1]]
+        edges = np.linspace(low - (low == high) / 2, high + (low == high) / 2, _BINS + 1)
+        counts = np.diff(ordered.below(edges[:-1]), append=ordered.n)
         bars = {"left": edges[:-1], "right": edges[1:], "rows": counts}
         histograms.append(pd.DataFrame({"permissible": name} | bars))
-        at = ordered[np.rint(ndtr(normal) * (differences.n - 1)).astype(int)]
-        points = {"normal": column.mean() + column.std(ddof=1) * normal, "difference": at}
+        centre = mean(column, design.frequencies)
+        variance = mean((column - centre) ** 2, design.frequencies) * ordered.n / (ordered.n - 1)
+        points = {
+            "normal": centre + variance**0.5 * normal,
+            "difference": ordered.nearest(ndtr(normal)),
+        }
         quantiles.append(pd.DataFrame({"permissible": name} | points))
     return {
         "histograms": pd.concat(histograms, ignore_index=True),
@@ -38,9 +44,10 @@ def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
 
 def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
     """Each outcome's mean in the score's deciles, and its fitted curve averaged over the folds."""
-    sample = held_out.sample
-    bins = deciles(sample.score, held_out.bins.ordered).astype(np.intp)
-    centres = np.bincount(bins, sample.score) / np.bincount(bins)
+    sample, bins = tallied(held_out).sample, tallied(held_out).bins.deciles
+    people = sample.design.frequencies
+    scores = sample.score if people is None else sample.score * people
+    centres = np.bincount(bins, scores) / sample.design.count(bins)
     grid = np.linspace(centres[0], centres[-1], _BINS)
     observed, curves = [], []
     for outcome, fits in zip(sample.outcomes, held_out.fold_fits.fits, strict=True):

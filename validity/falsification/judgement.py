@@ -101,7 +101,7 @@ class Judgement:
         worst, (lower, upper) = self.estimate.argmin(), self.interval
         evidence = self.evidence
         return {
-            "n": self.differences.n,
+            "n": self.differences.design.people,
             "estimate": float(self.estimate[worst]),
             "lower": float(lower[worst]),
             "upper": float(upper[worst]),
@@ -126,7 +126,10 @@ def verdict_cells(passes: bool, cautions: tuple[Caution, ...]) -> dict[str, Any]
 def run_method(differences: Differences, analysis: Analysis) -> Evidence:
     """The method's evidence, unless some column leaves nothing to test."""
     method = analysis.method
-    refuse_unsupported(method, sorted(differences.design.features))
+    design = differences.design
+    refuse_unsupported(
+        method, sorted(design.features) if design.frequencies is None else ["counts"]
+    )
     if differences.constant.any():
         names = listing(
             name for name, c in zip(differences.names, differences.constant, strict=True) if c

@@ -34,6 +34,7 @@ class _Scoring(TypedDict, total=False):
     design: Survey | None
     given: Covariates | None
     where: Where
+    counts: str | None
 
 
 class _ScaleAndSeed(TypedDict, total=False):
@@ -85,6 +86,7 @@ class Settings(TypedDict, total=False):
     design: dict[str, Any] | None
     given: list[str] | None
     where: list[str] | None
+    counts: str | None
     imputations: int
     missing: str
     seed: int

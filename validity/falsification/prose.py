@@ -123,6 +123,7 @@ def setup(settings: Settings) -> str:
         + (f", with {design_phrase(design)}" if (design := settings.get("design")) else "")
         + (f", given {quoted(given)}" if (given := settings.get("given")) else "")
         + (f", where {quoted(where)}" if (where := settings.get("where")) else "")
+        + (f", counts {counts!r}" if (counts := settings.get("counts")) else "")
         + "".join(_seen(*pair) for pair in (settings["observed"] or {}).items())
         + (", jackknife variance" if settings["variance"] == "jackknife" else "")
         + (f", margin {settings['margin']:g}." if settings["margin"] else ".")

@@ -13,6 +13,8 @@ from validity.results.summary import joined
 
 
 def where_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
+    if counts := settings.get("counts"):
+        yield f"Each row stood for as many as its count in {counts!r}."
     if where := settings.get("where"):
         yield f"Only the rows that met {joined(map(repr, as_list(where)))} were analysed."
 

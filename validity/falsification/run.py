@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from validity.arrays import kish, take
+from validity.arrays import people_in, take
 from validity.calibration.splits import Split
 from validity.covariates import Covariates
 from validity.falsification.analysis import DEFAULTS, Analysis, analysis_of
@@ -16,6 +16,7 @@ from validity.falsification.options import CalibrationChoice, LossChoice
 from validity.falsification.result import FalsificationResult
 from validity.falsification.rule_counts import rule_counts
 from validity.falsification.scorer import score_rows
+from validity.falsification.tallying import tallies_dask
 from validity.inference.method import versions_with
 from validity.inference.registry import MethodChoice
 from validity.inference.t import t_evidence
@@ -34,6 +35,7 @@ from validity.survey import Survey
 
 
 @study
+@tallies_dask
 def falsify(
     data: TableLike,
     *,
@@ -56,6 +58,7 @@ def falsify(
     design: Survey | None = None,
     given: Covariates | None = None,
     where: Where = None,
+    counts: str | None = None,
 ) -> FalsificationResult:
     """Test whether a score predicts every permissible proxy better than an impermissible outcome.
 
@@ -64,7 +67,8 @@ def falsify(
     include rows that trained the score.
 
     Args:
-        data: A DataFrame, a mapping of arrays, or a Polars or Arrow table. It is never changed.
+        data: A DataFrame, a mapping of arrays, or a Polars or Arrow table. It is never changed. A
+            Dask DataFrame is tallied into `counts`, on fine bins of the score.
         score: The column that holds the score.
         permissible: What the score should predict: one or more outcomes. Each is a binary column,
             a rule such as `"age < 25"`, or a `Continuous`, `Categorical`, `Ordinal`, `Survival` or
@@ -96,6 +100,8 @@ def falsify(
             adds to them. It needs `scale="skill"`.
         where: A rule such as `"age >= 18"`, or several, that the rows to keep must meet. The result
             is that of those rows alone, except that a `Survey` keeps its whole design.
+        counts: A column of whole numbers, with how many people each row stands for. The result is
+            that of a row for each person. Over a million people, not every option can be had.
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.
@@ -108,7 +114,11 @@ def falsify(
         judgement, others=(*spline_passes(held_out, analysis, judgement), *judgement.others)
     )
     differences, sample = judgement.differences, held_out.sample
-    rows = {"used": sample.n, "evaluated": differences.n, "dropped": sample.dropped}
+    rows = {
+        "used": sample.design.people,
+        "evaluated": held_out.design.people,
+        "dropped": sample.dropped,
+    }
     return FalsificationResult(
         **judgement.headline(),
         contrasts=pd.DataFrame(judgement.contrasts()).set_index("permissible"),
@@ -118,7 +128,9 @@ def falsify(
         table=_both_scales(held_out, analysis, judgement),
         rows=rows | held_out.design.counts,
         binned=binned(held_out, differences),
-        differences=pd.DataFrame(
+        differences=None
+        if sample.design.frequencies is not None
+        else pd.DataFrame(
             differences.values, sample.index[held_out.fold_fits.evaluated], list(differences.names)
         ),
         settings=analysis.described(score, outcomes, loss=described_loss(held_out.loss)),
@@ -143,7 +155,7 @@ def _classes(held_out: HeldOut) -> pd.DataFrame | None:
     rows = [
         {
             "class": first.outcome.name,
-            "rows": int(first.outcome.target().sum()),
+            "rows": people_in(first.outcome.target(), held_out.sample.design.frequencies),
             "skill": first.skill,
         }
         for first in (alone.losses[0] for alone in by_class(held_out))
@@ -166,7 +178,7 @@ def _outcomes(held_out: HeldOut, scale: str) -> pd.DataFrame:
                 "loss": losses.mean,
                 "base_loss": losses.base_mean,
                 "skill": losses.skill,
-                "effective_n": (held_out.design.n if weights is None else kish(weights))
+                "effective_n": replace(held_out.design, weights=weights).effective_rows
                 / outcome.inflation,
             }
             | outcome.facts(evaluated, weights)

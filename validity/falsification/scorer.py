@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar, cast
 
+from validity.calibration.counted_folds import with_folds
 from validity.calibration.fold_fits import calibrate
-from validity.calibration.splits import make_folds
 from validity.falsification.analysis import Analysis
 from validity.inputs.outcomes import OutcomeSpec
 from validity.sample import Sample
@@ -34,10 +34,21 @@ class Scorer:
         calibration, loss = analysis.calibration, analysis.loss_for(self.sample)
         sample = self._once((analysis.seed,), lambda: self.sample.completed(analysis.seed))
         key: tuple[object, ...] = (analysis.split, analysis.seed)
-        folds = self._once(key, lambda: make_folds(analysis.split, sample, analysis.seed))
+        sample, folds = self._once(key, lambda: with_folds(analysis.split, sample, analysis.seed))
         key += (calibration.name, calibration.given)
         fold_fits = self._once(key, lambda: calibrate(sample, folds, calibration))
         return self._once((*key, loss), lambda: hold_out(fold_fits, loss, analysis.seed))
+
+    def keep(self, analysis: Analysis, held_out: HeldOut) -> None:
+        """Take these as the analysis's folds, fits and losses."""
+        folds, calibration = (analysis.split, analysis.seed), analysis.calibration
+        fits = (*folds, calibration.name, calibration.given)
+        self._done += [
+            ((analysis.seed,), self.sample),
+            (folds, (self.sample, held_out.fold_fits.folds)),
+            (fits, held_out.fold_fits),
+            ((*fits, held_out.loss), held_out),
+        ]
 
     def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
         # A list and not a dict, since a user's splitter, calibrator or loss may have no hash.

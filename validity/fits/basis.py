@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from validity.arrays import Array
 from validity.errors import InputError
-
-if TYPE_CHECKING:
-    from scipy.interpolate import CubicSpline
+from validity.ordered import Ordered
 
 # Harrell's placement of five knots for a restricted cubic spline.
-_KNOT_QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
+_KNOT_QUANTILES = np.array([0.05, 0.275, 0.5, 0.725, 0.95])
 # In multiples of the knots' range. Past these, rounding would leave a fit with only the far scores.
 _FARTHEST_SCORE = 1e4
 _NEAREST_KNOTS = 1e-9
@@ -48,10 +45,14 @@ class Spline:
     knots: Array
 
     @cached_property
-    def _cardinal(self) -> "CubicSpline":
-        from scipy.interpolate import CubicSpline
-
-        return CubicSpline(self._position(self.knots), np.eye(len(self.knots)), bc_type="natural")
+    def _curvatures(self) -> Array:
+        """Each term's second derivative at each knot. SciPy's spline takes long to import."""
+        count, h = len(self.knots), np.diff(self._position(self.knots))
+        bends = np.diff(np.diff(np.eye(count), axis=0) / h[:, None], axis=0)
+        system = np.diag(h[1:] + h[:-1]) / 3 + (np.diag(h[1:-1], 1) + np.diag(h[1:-1], -1)) / 6
+        curvatures = np.zeros((count, count))
+        curvatures[1:-1] = np.linalg.solve(system, bends)
+        return curvatures
 
     def _position(self, x: Array) -> Array:
         """0 at the first knot, and 1 at the last."""
@@ -59,9 +60,17 @@ class Spline:
         return np.clip(x - self.knots[0], -_FARTHEST_SCORE * span, _FARTHEST_SCORE * span) / span
 
     def terms(self, score: Array) -> Array:
-        x = self._position(self.line.standardise(score))
-        inside = np.clip(x, 0, 1)
-        return self._cardinal(inside) + self._cardinal(inside, 1) * (x - inside)[:, None]
+        x, knots = self._position(self.line.standardise(score)), self._position(self.knots)
+        piece, row = np.searchsorted(knots[1:-1], x), np.arange(len(x))
+        h = np.diff(knots)[piece]
+        share = (x - knots[piece]) / h
+        inside = np.clip(share, 0, 1)
+        values, bends = np.zeros((2, len(x), len(knots)))
+        for knot, t, near in ((piece, 1 - share, 1 - inside), (piece + 1, share, inside)):
+            values[row, knot] = t
+            # t³ − t, and its tangent past the ends.
+            bends[row, knot] = (near**3 + 3 * near**2 * (t - near) - t) * h**2 / 6
+        return values + bends @ self._curvatures
 
     def times(self, coefficients: Array, score: Array) -> Array:
         return coefficients @ self.terms(score).T
@@ -98,18 +107,19 @@ Basis = Line | Spline | Tabulated | ByRow
 
 def line_basis(score: Array) -> Line:
     # The median keeps the bulk of the scores near 0 even beside a huge outlier.
-    centre = float(np.median(score[:: max(1, len(score) // 4096)]))
+    some = np.sort(score[:: max(1, len(score) // 4096)])
+    centre = float(some[(len(some) - 1) // 2] / 2 + some[len(some) // 2] / 2)
     reach = max(score.max() - centre, centre - score.min())
     return Line(centre, reach * np.std((score - centre) / reach) if reach > 0 else 1.0)
 
 
-def spline_basis(score: Array) -> Basis:
+def spline_basis(score: Array, frequencies: Array | None = None) -> Basis:
     """The knots use no outcome. A score with under three values gets a line."""
     line = line_basis(score)
     x = line.standardise(score)
-    knots = np.unique(np.quantile(x, _KNOT_QUANTILES, method="nearest"))
+    knots = np.unique(Ordered.of(x, frequencies).nearest(_KNOT_QUANTILES))
     if len(knots) < len(_KNOT_QUANTILES):
-        knots = np.unique(np.quantile(np.unique(x), _KNOT_QUANTILES, method="nearest"))
+        knots = np.unique(Ordered(np.unique(x)).nearest(_KNOT_QUANTILES))
     if len(knots) < 3:
         return line
     knots = knots[np.diff(knots, prepend=-np.inf) > _NEAREST_KNOTS * np.ptp(knots)]

@@ -4,23 +4,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from validity.arrays import Array
+from validity.arrays import Array, runs
+from validity.design import Design
+from validity.ordered import Ordered
 
 _FINE_BINS = 200
 _MASKS_AT_ONCE = 5
+_FEWEST_FOR_A_TABLE, _MOST_CELLS = 1_000, 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreBins:
-    """Fine quantile bins of a score: each row's `codes`, and each bin's rows and weight.
+    """Fine quantile bins of a score: each row's `codes`, and each bin's people and weight."""
 
-    `ordered` is the sorted score.
-    """
-
-    ordered: Array
+    ordered: Ordered
+    edges: Array
     codes: Array
     rows: Array
     mass: Array
+
+    @property
+    def deciles(self) -> Array:
+        """Each row's bin of ten, whose edges are among these."""
+        return np.searchsorted(bin_edges(self.ordered, 10), np.append(self.edges, np.inf))[
+            self.codes
+        ]
 
     @property
     def share_below(self) -> Array:
@@ -34,11 +42,34 @@ class ScoreBins:
         return ndtri(np.clip(self.share_below, 1e-12, 1 - 1e-12))
 
 
-def score_bins(score: Array, weights: Array | None) -> ScoreBins:
-    ordered = np.sort(score)
-    codes = np.searchsorted(bin_edges(ordered, _FINE_BINS), score)
-    rows = np.bincount(codes)
-    return ScoreBins(ordered, codes, rows, rows if weights is None else np.bincount(codes, weights))
+def score_bins(score: Array, design: Design) -> ScoreBins:
+    ordered = Ordered.of(score, design.frequencies)
+    codes = bin_codes(edges := bin_edges(ordered, _FINE_BINS), score)
+    rows = design.count(codes)
+    mass = rows if design.sampling_weights is None else np.bincount(codes, design.weights)
+    return ScoreBins(ordered, edges, codes, rows, mass)
+
+
+def bin_codes(edges: Array, score: Array) -> Array:
+    """`np.searchsorted` for finite scores, but from a table wherever no edge is near."""
+    span = float(edges[-1]) - float(edges[0]) if len(edges) else 0.0
+    cells = min(2 * len(score), _MOST_CELLS)
+    if len(score) < _FEWEST_FOR_A_TABLE or not 1e-290 < span < np.inf:
+        return np.searchsorted(edges, score)
+
+    def cell(x: Array) -> Array:
+        with np.errstate(over="ignore"):
+            place = np.subtract(x, edges[0], dtype=np.float64)
+            place *= cells / span
+        return np.minimum(np.maximum(place, 0, out=place), cells, out=place).astype(np.intp)
+
+    # A cell never falls as the score rises, so only in an edge's own is a code in doubt.
+    table = np.bincount(of_edges := cell(edges), minlength=cells + 1).cumsum()
+    table[of_edges] = -1
+    codes = np.concatenate([table[cell(score[rows])] for rows in runs(len(score))])
+    near = np.flatnonzero(codes < 0)
+    codes[near] = np.searchsorted(edges, score[near])
+    return codes
 
 
 def tally(codes: Array, bins: int, masks: Array, columns: list[Array | None]) -> Array:
@@ -47,43 +78,45 @@ def tally(codes: Array, bins: int, masks: Array, columns: list[Array | None]) ->
     for start in range(0, len(masks), _MASKS_AT_ONCE):
         some = masks[start : start + _MASKS_AT_ONCE]
         # One pass counts the rows by which of these masks they are in.
-        pattern = sum(mask.view(np.uint8) << k for k, mask in enumerate(some))
-        cells, patterns = codes * (1 << len(some)) + pattern, np.arange(1 << len(some))
-        sums = np.array([np.bincount(cells, x, bins * len(patterns)) for x in columns], dtype=float)
-        holds = patterns[:, None] >> np.arange(len(some)) & 1
-        tallies.append(
-            (sums.reshape(len(columns), bins, -1) @ holds.astype(float)).transpose(2, 0, 1)
-        )
+        pattern = bit_codes(some)
+        patterns = np.flatnonzero(np.bincount(pattern))
+        position = np.searchsorted(patterns, np.arange(patterns[-1] + 1))
+        cells, size = codes + (bins * position)[pattern], bins * len(patterns)
+        holds = (patterns >> np.arange(len(some))[:, None] & 1).astype(float)
+        sums = [holds @ np.bincount(cells, x, size).reshape(-1, bins) for x in columns]
+        tallies.append(np.stack(sums, axis=1))
     return np.concatenate(tallies)
 
 
-def bin_edges(ordered: Array, bins: int) -> Array:
-    """The highest score of each quantile bin but the last, from the sorted scores.
+def bit_codes(masks: Array) -> Array:
+    """For up to eight masks of the rows, a code whose k-th bit says if a row is in the k-th."""
+    codes = masks[-1].astype(np.uint8)
+    for mask in masks[-2::-1]:
+        codes += codes
+        codes += mask.view(np.uint8)
+    return codes.astype(np.intp)
+
+
+def bin_edges(ordered: Ordered, bins: int) -> Array:
+    """The highest score of each quantile bin but the last.
 
     Ties share a bin, and with no more values than bins, each value gets its own.
     """
-    rises = np.flatnonzero(ordered[1:] > ordered[:-1])
+    values, rises = ordered.values, ordered.rises
     if len(rises) < bins:
-        return ordered[rises]
-    edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins - 1])
-    if edges[-1] == ordered[-1]:
+        return values[rises]
+    edges = np.unique(ordered.at(np.arange(1, bins) * ordered.n // bins - 1))
+    if edges[-1] == values[-1]:
         # The top bin is one tied value: keep it apart from the bin below.
-        edges = np.unique(np.append(edges[:-1], ordered[rises[-1]]))
+        edges = np.unique(np.append(edges[:-1], values[rises[-1]]))
     return edges
 
 
-def deciles(score: Array, ordered: Array) -> Array:
-    """Each score's bin of ten, from 0."""
-    codes = np.zeros(len(score), dtype=np.int8)
-    for edge in bin_edges(ordered, 10):
-        codes += score > edge
-    return codes
-
-
-def step_heights(codes: Array, bins: int, y: Array, weights: Array) -> Array:
+def step_heights(codes: Array, bins: int, y: Array, weights: Array, one_row: float) -> Array:
     """(events + base rate) / (rows + 1), since a predicted 0 makes the log loss infinite."""
     if y.ndim == 2:
-        return np.column_stack([step_heights(codes, bins, column, weights) for column in y.T])
-    one_row = weights.mean()
+        return np.column_stack(
+            [step_heights(codes, bins, column, weights, one_row) for column in y.T]
+        )
     events, rows = np.bincount(codes, weights * y, bins), np.bincount(codes, weights, bins)
     return (events + one_row * events.sum() / rows.sum()) / (rows + one_row)

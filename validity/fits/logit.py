@@ -19,12 +19,15 @@ def class_probabilities(logits: Array) -> Array:
     return np.exp(_log_probabilities(logits))
 
 
-def fit_logit(terms: Array, classes: Array, weights: Array) -> tuple[Array, bool]:
+def fit_logit(
+    terms: Array, classes: Array, weights: Array, counted: bool = False
+) -> tuple[Array, bool]:
     """The coefficients, and whether the classes, a 0/1 column for each, were separated."""
     coefficients, converged = _newton(terms, classes, weights, most_steps=25)
     if not converged:
         # Platt's smoothing: a class of N rows gives 1 / (N + 2) of its label to the others.
-        doubt = (classes @ (1 / (classes.sum(axis=0) + 2)))[:, None]
+        sizes = weights @ classes if counted else classes.sum(axis=0)
+        doubt = (classes @ (1 / (sizes + 2)))[:, None]
         smoothed = classes * (1 - doubt) + (1 - classes) * doubt / (classes.shape[1] - 1)
         coefficients, _ = _newton(terms, smoothed, weights, most_steps=200)
     return coefficients, not converged

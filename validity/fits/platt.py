@@ -8,14 +8,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from validity.arrays import Array
+from validity.arrays import Array, people_in
 from validity.errors import InputError
 from validity.fits.basis import Line
 from validity.fits.fit import Constant, Fit, Regression
 from validity.fits.logit import event_probability
+from validity.fits.platt_nodes import event_sums, on_nodes
 
 _CHUNK = 1 << 16  # Numbers in one block of work: small enough to stay in the processor's cache.
-_BINS = 4096
+_MANY_ROWS = 1 << 15
+_MOST_CELLS = 1 << 14
+# A cell's width, in standard deviations of the score, and the slope up to which it is narrow enough
+# to leave errors near 1e-10 in one large data set, and 1e-7 in each of many small ones.
+_NARROW, _WIDE, _STEEPEST = 2.0**-7, 2.0**-4, 4
+_STEPS_ON_NODES, _STEPS_TOGETHER = 25, 8
 _MOST_STEPS = 300
 # Newton's method squares its error, so a step this small leaves an error near 1e-12.
 _LAST_STEP = 1e-6
@@ -23,7 +29,12 @@ _SAFE_STEP = 1e-3
 
 
 def fit_platt(
-    line: Line, score: Array, events: Array, calibrates: Array, weights: Array | None
+    line: Line,
+    score: Array,
+    events: Array,
+    calibrates: Array,
+    weights: Array | None,
+    frequencies: Array | None = None,
 ) -> list[list[Fit]]:
     """A fit for each outcome and fold.
 
@@ -33,19 +44,30 @@ def fit_platt(
     x = line.standardise(score)
     if weights is not None:
         calibrates = calibrates & (weights > 0)
-    totals, target, squares = _sums(x, events, calibrates, weights)
+    if many := len(x) > _MANY_ROWS:
+        width = max(_NARROW, np.ptp(x) / _MOST_CELLS)
+        nodes, shares = on_nodes(x[None], calibrates[:, None], weights, width)
+        totals, squares = _moments(nodes, shares)
+        target = event_sums(x[None], events[:, None], calibrates[:, None], weights)
+    else:
+        totals, target, squares = _sums(x, events, calibrates, weights)
     base_rate = target[..., 0] / totals[:, None, 0]
     separated, flat = _separation(x, events, calibrates)
     for f, k in np.argwhere(separated):
         # Platt's targets, (N₊ + 1) / (N₊ + 2) and 1 / (N₋ + 2), keep the slope finite.
-        ones = np.count_nonzero(events[k] & calibrates[f])
-        high, low = (ones + 1) / (ones + 2), 1 / (np.count_nonzero(calibrates[f]) - ones + 2)
+        ones, people = (
+            people_in(m, frequencies) for m in (events[k] & calibrates[f], calibrates[f])
+        )
+        high, low = (ones + 1) / (ones + 2), 1 / (people - ones + 2)
         target[f, k] = high * target[f, k] + low * (totals[f] - target[f, k])
 
     theta = _discriminant_start(totals[:, None], target, squares[:, None])
     converged = False
-    if len(x) > 8 * _BINS:
-        theta = _binned_start(x, calibrates, weights, target, theta, flat)
+    if many:
+        start, converged = _newton(nodes, shares, None, target, theta, flat, _STEPS_ON_NODES)
+        theta = start if converged else theta
+        converged &= bool(np.abs(theta[..., 1]).max() * width <= _STEEPEST * _NARROW)
+    if many and not converged:
         # A last step needs no likelihood to check it, which saves a logarithm for every row.
         step = _evaluate(x, calibrates, weights, target, theta, step_only=True)[1]
         step[flat] = 0
@@ -68,6 +90,38 @@ def fit_platt(
         ]
         for k in range(len(events))
     ]
+
+
+def fit_together(x: Array, events: Array, calibrates: Array) -> tuple[Array, Array, Array]:
+    """θ and the base rates, as data sets × folds × outcomes, and the data sets that they suit.
+
+    `x` has each data set's standardised scores. The other two are as above, with the data sets
+    before the rows. A separated or constant score, or an outcome with one class, never does.
+    """
+    nodes, shares = on_nodes(x, calibrates, None, _WIDE)
+    (totals, squares), target = _moments(nodes, shares), event_sums(x, events, calibrates, None)
+    rates, done = target[..., 0] / totals[:, None, 0], np.zeros(target.shape[:2], bool)
+    with np.errstate(all="ignore"):
+        theta = np.nan_to_num(
+            _discriminant_start(totals[:, None], target, squares[:, None]), False, 0, 0, 0
+        )
+        # So near the answer, Newton's steps seldom overshoot. If one does, its fit never settles.
+        for _ in range(_STEPS_TOGETHER):
+            step = _evaluate(nodes, shares, None, target, theta, step_only=True)[1]
+            theta += np.where(done[..., None], 0, np.nan_to_num(step, posinf=0, neginf=0))
+            settled = (np.abs(step) <= _LAST_STEP).all(-1)
+            done |= settled | ~(np.abs(theta[..., 1]) <= 2 * _STEEPEST)
+            if done.all():
+                break
+    settled &= (np.abs(theta[..., 1]) <= _STEEPEST) & (rates > 1e-9) & (rates < 1 - 1e-9)
+    shape = len(x), len(calibrates), len(events)
+    return theta.reshape(*shape, 2), rates.reshape(shape), settled.reshape(len(x), -1).all(axis=1)
+
+
+def _moments(nodes: Array, shares: Array) -> tuple[Array, Array]:
+    """Σ w·(1, x) and Σ w·x² for each fold, which the nodes give exactly."""
+    sums = shares @ np.vander(nodes, 3, increasing=True)
+    return sums[:, :2], sums[:, 2]
 
 
 def _blocks(
@@ -117,26 +171,6 @@ def _separation(x: Array, events: Array, calibrates: Array) -> tuple[Array, Arra
     for f, k in np.argwhere(above.any(axis=0)):
         above[:, f, k] = one_above(x, events[k], calibrates[f])
     return above[0] ^ above[1], above[0] & above[1]
-
-
-def _binned_start(
-    x: Array,
-    calibrates: Array,
-    weights: Array | None,
-    target: Array,
-    theta: Array,
-    flat: Array,
-) -> Array:
-    """The fit to scores rounded to narrow bins: so close that one exact step usually ends it."""
-    count = np.clip(len(x) // 32, _BINS, 8 * _BINS)
-    bins = ((x - x.min()) * (count / (np.ptp(x) or 1.0))).astype(np.intp)
-    w = np.ones_like(x) if weights is None else weights
-    mass = np.bincount(bins, w)
-    used = mass > 0
-    share = np.stack([np.bincount(bins, w * fold)[used] for fold in calibrates])
-    nodes = np.bincount(bins, w * x)[used] / mass[used]
-    start, converged = _newton(nodes, share, None, target, theta, flat, most_steps=25)
-    return start if converged else theta
 
 
 def _newton(

@@ -17,7 +17,7 @@ ON_MEANS = frozenset({"skill", "weights", "clusters", "margin", "observed"})
 # What the built-in methods support that use only the means and their covariance.
 ON_ANY_SCALE = ON_MEANS | {"concordance"}
 # And those that never resample the units.
-ON_ANY_DESIGN = ON_ANY_SCALE | {"survey"}
+ON_ANY_DESIGN = ON_ANY_SCALE | {"survey", "counts"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Literal
 
+from validity import limits
 from validity.errors import InputError
 from validity.inference.bayes.method import Bayes, BayesExact
 from validity.inference.bayes_bootstrap import BayesBootstrap
@@ -36,6 +37,7 @@ _FEATURES = {
     "censoring": "a Survival outcome",
     "mislabelled": "a Mislabelled outcome",
     "survey": "a Survey design",
+    "counts": f"counts of over {limits.REPEATED_PEOPLE:,} people",
 }
 # Both leave rows whose mean is right, and whose ranks mean nothing.
 _AS_OBSERVED = {"censoring": "observed", "mislabelled": "observed"}

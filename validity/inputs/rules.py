@@ -10,6 +10,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from validity.arrays import mean, take
 from validity.errors import InputError, listing, unknown
 from validity.inputs import numerals
 from validity.inputs.columns import (
@@ -28,11 +29,13 @@ from validity.inputs.numerals import as_number
 from validity.inputs.spelling import NO_VALUE, folded, plain, truth
 from validity.inputs.table import Table, positions
 from validity.inputs.value_labels import label_of_code, refuse_number_labels
+from validity.ordered import Ordered
 from validity.results.caution import Caution
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATOR = re.compile(r"<=|>=|==|!=|<|>|=|(?<=\s)(?:not\s+)?in(?=[\s(\[])")
 _PERCENTILE = re.compile(r"[pP](\d+(?:\.\d+)?)")
+_CENTRES = ("median", "mean")
 _QUOTES = ("''", '""', "``", "“”", "‘’")
 _LONGEST_RULE = 2_000
 
@@ -72,7 +75,7 @@ def apply(rule: Rule, table: Table) -> tuple[np.ndarray, float | None, tuple[Cau
     if column.dtype.kind == "M" or (rule.operator in _ORDER and _is_date(column, wanted[0])):
         return _on_dates(column, rule.operator, wanted), None, ()
     if rule.operator in _ORDER:
-        values, cut = _ordered(column, wanted[0])
+        values, cut = _ordered(column, wanted[0], table.frequencies)
         holds, missing = _ORDER[rule.operator](values, cut), np.isnan(values)
         return np.where(missing, np.int8(MISSING), holds), cut, non_response(column)
     by_code = bool(label_of_code(column)) and any(as_number(x) is not None for x in wanted)
@@ -113,7 +116,9 @@ def _is_date(column: pd.Series, operand: str) -> bool:
     return bool(ISO_DATE.fullmatch(operand)) and operand not in named
 
 
-def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
+def _ordered(
+    column: pd.Series, operand: str, frequencies: np.ndarray | None
+) -> tuple[np.ndarray, float]:
     order = [
         level if isinstance(level, int | float) else plain(str(level)) for level in levels(column)
     ]
@@ -125,15 +130,11 @@ def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
     percentile = None if is_label else _PERCENTILE.fullmatch(operand)
     if percentile and not 0 <= float(percentile[1]) <= 100:
         raise InputError(f"A percentile runs from p0 to p100, so {operand!r} is none.")
-    if percentile or operand.casefold() in ("median", "mean"):
-        present = values[~np.isnan(values)]
-        if not present.size:
+    if percentile or operand.casefold() in _CENTRES:
+        if not (seen := ~np.isnan(values)).any():
             raise InputError(f"The column {column.name!r} is empty, so it has no {operand}.")
-        if percentile:
-            return values, float(np.percentile(present, float(percentile[1])))
-        return values, float(
-            np.mean(present) if operand.casefold() == "mean" else np.median(present)
-        )
+        which = float(percentile[1]) if percentile else operand.casefold()
+        return values, _statistic(values[seen], take(frequencies, seen), which)
     if is_read_by_position(column):
         raise InputError(
             f"The rule on {column.name!r} compares it with {operand!r}. Give one of its labels: "
@@ -156,6 +157,21 @@ def _ordered(column: pd.Series, operand: str) -> tuple[np.ndarray, float]:
             "2020-01-31. For a compound condition, make a column of it, or give `where` a list."
         )
     return values, float(codes[0])
+
+
+def names_a_statistic(operand: str) -> bool:
+    return operand.casefold() in _CENTRES or bool(_PERCENTILE.fullmatch(operand))
+
+
+def _statistic(values: np.ndarray, frequencies: np.ndarray | None, which: str | float) -> float:
+    """The mean, the median or a percentile."""
+    if which == "mean":
+        return float(mean(values, frequencies))
+    if frequencies is not None:
+        return Ordered.of(values, frequencies).quantile(
+            0.5 if isinstance(which, str) else which / 100
+        )
+    return float(np.median(values) if isinstance(which, str) else np.percentile(values, which))
 
 
 def _refuse_a_code(column: pd.Series, label: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from validity import limits
+from validity.arrays import take
 from validity.errors import InputError, listing, unknown
 from validity.inputs.arrow import EXACT_FLOATS, from_arrow, from_polars
 from validity.inputs.spelling import plain
@@ -61,6 +62,9 @@ def distinct_list(values: Any, what: str) -> list[Any]:
 class Table:
     """Read-only access to the user's columns, converting only those that are asked for."""
 
+    # How many people each row stands for, if the rows are counted.
+    frequencies: np.ndarray | None = None
+
     def __init__(self, data: Any) -> None:
         if isinstance(data, Mapping):
             columns, self.index = list(data.values()), _shared_index(data)
@@ -70,6 +74,11 @@ class Table:
             self.names = [str(name) for name in data.columns]
             self.index = data.index
             self._at = lambda i: data.iloc[:, i]
+        elif is_dask(data):
+            raise InputError(
+                "This function needs the rows themselves, so it takes no Dask DataFrame or folder. "
+                "Give it the data in memory, or a random sample of them."
+            )
         elif hasattr(data, "get_columns") and hasattr(data, "height"):
             self.names, self.index = list(data.columns), pd.RangeIndex(data.height)
             self._at = lambda i: from_polars(data.to_series(i))
@@ -114,6 +123,7 @@ class Table:
     def of_rows(self, rows: np.ndarray) -> "Table":
         part = copy.copy(self)
         part.index, part._converted = self.index[rows], {}
+        part.frequencies = take(self.frequencies, rows)
         part._at = lambda i: self._column(i).iloc[rows]
         return part
 
@@ -124,6 +134,10 @@ class Table:
         frame = pd.DataFrame(columns, copy=False).set_axis([self.names[i] for i in kept], axis=1)
         frame.attrs = next((column.attrs for column in columns.values()), {})
         return frame
+
+
+def is_dask(data: object) -> bool:
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "columns")
 
 
 def as_table(data: Any) -> Table:

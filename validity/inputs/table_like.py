@@ -14,4 +14,8 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
-TableLike: TypeAlias = pd.DataFrame | Mapping[Any, Any] | ArrowTable | Table
+class DaskFrame(Protocol):
+    def __dask_graph__(self) -> object: ...
+
+
+TableLike: TypeAlias = pd.DataFrame | Mapping[Any, Any] | ArrowTable | DaskFrame | Table

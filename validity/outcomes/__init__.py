@@ -26,3 +26,9 @@ def read_binary(table: Table, spec: object, censored: bool = False) -> BinaryOut
             "column or a rule here, or use falsify."
         )
     return outcome
+
+
+def has_plain_classes(outcome: Outcome) -> bool:
+    """Whether it is binary or categorical, and in every row as it was recorded."""
+    as_recorded = outcome.observation is None and outcome.seen_by is None
+    return outcome.takes_counts and outcome.kind != "continuous" and as_recorded

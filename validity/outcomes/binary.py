@@ -39,6 +39,10 @@ class BinaryOutcome(DiscreteOutcome):
     def rule(self) -> str | None:
         return self.name
 
+    @property
+    def takes_counts(self) -> bool:
+        return type(self) is BinaryOutcome
+
     def repeats(self, other: Self) -> bool:
         agree = (self.values == other.values)[self.seen]
         return bool(self.values.any() and (agree.all() or not agree.any()))
@@ -48,6 +52,9 @@ class BinaryOutcome(DiscreteOutcome):
 
     def by_class(self, values: Array) -> Array:
         return np.column_stack([1 - values, values])
+
+    def row_information(self, p: Array) -> Array:
+        return p * (1 - p) if type(self) is BinaryOutcome else super().row_information(p)
 
     def each_fit(self, terms: Array, means: Array, mass: Array) -> Iterable[Array]:
         return fit_logits(terms, means, mass)[:, None]
@@ -64,7 +71,7 @@ class BinaryOutcome(DiscreteOutcome):
         if not isinstance(basis, Line):
             return None
         events = np.stack([outcome.values == 1 for outcome in outcomes])
-        return fit_platt(basis, score, events, masks, weights)
+        return fit_platt(basis, score, events, masks, weights, outcomes[0].frequencies)
 
     @cached_property
     def levels(self) -> Array | None:

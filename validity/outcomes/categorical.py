@@ -55,6 +55,10 @@ class CategoricalOutcome(DiscreteOutcome):
 
     mean = staticmethod(class_probabilities)
 
+    @property
+    def takes_counts(self) -> bool:
+        return type(self) is CategoricalOutcome
+
     def prepared(self) -> Self:
         """Without the classes that no row has."""
         super().prepared()

@@ -78,6 +78,10 @@ class ContinuousOutcome(Outcome):
     def seen(self) -> Array:
         return ~np.isnan(self.values)
 
+    @property
+    def takes_counts(self) -> bool:
+        return self.transform != "rank"
+
     def prepared(self) -> Self:
         """Transformed and standardised."""
         values = self._transformed()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from validity.arrays import Array, Rows
+from validity.arrays import Array, Rows, people_in, take
 from validity.covariates import Covariate
 from validity.design import Design
 from validity.errors import InputError
@@ -39,7 +39,13 @@ class DiscreteOutcome(Outcome):
 
     @cached_property
     def counts(self) -> Array:
-        return np.array([np.count_nonzero(self.values == c) for c in range(len(self.classes))])
+        return np.array(
+            [people_in(self.values == c, self.frequencies) for c in range(len(self.classes))]
+        )
+
+    def _counts_in(self, rows: Rows) -> Array:
+        frequencies = take(self.frequencies, rows)
+        return np.bincount(self.values[rows] + 1, frequencies, len(self.classes) + 1)[1:]
 
     def by_class(self, values: Array) -> Array:
         """A target or a prediction, with a column for every class."""
@@ -74,7 +80,7 @@ class DiscreteOutcome(Outcome):
         )
 
     def coefficients(self, terms: Array, y: Array, weights: Array) -> tuple[Array, bool]:
-        return logit.fit_logit(terms, self.by_class(y), weights)
+        return logit.fit_logit(terms, self.by_class(y), weights, self.frequencies is not None)
 
     def can_be(self, p: Array) -> bool:
         return bool(((p >= 0) & (p <= 1)).all())
@@ -109,7 +115,7 @@ class DiscreteOutcome(Outcome):
         tallies = [("", self.counts, FEWEST_EVENTS)]
         if not isinstance(sides["evaluate"], slice):
             for side, rows in sides.items():
-                counts = np.bincount(self.values[rows] + 1, minlength=len(self.classes) + 1)[1:]
+                counts = self._counts_in(rows)
                 tallies.append((f" among those that {side}", counts, FEWEST_EVENTS // 2))
         for where, counts, fewest in tallies:
             if counts.min() < fewest:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from validity.arrays import EVERY_ROW, Array, Rows, take
+from validity.arrays import EVERY_ROW, Array, Rows, people_in, take
 from validity.covariates import Covariate, Known
 from validity.design import Design
 from validity.errors import InputError
@@ -51,6 +51,7 @@ class Outcome(ABC):
     # By how much a correction has raised the target's variance.
     inflation: float = field(default=1.0, kw_only=True)
     source: "Outcome | None" = field(default=None, kw_only=True)
+    frequencies: Array | None = field(default=None, kw_only=True)
 
     # Reading
 
@@ -71,6 +72,11 @@ class Outcome(ABC):
     def rule(self) -> str | None:
         """The binary column or the rule whose rows it counts, if any."""
         return None
+
+    @property
+    def takes_counts(self) -> bool:
+        """Whether it is still right where a row stands for several people."""
+        return False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -100,8 +106,13 @@ class Outcome(ABC):
 
     def of_rows(self, rows: Array) -> Self:
         seen_by = self.seen_by and tuple(covariate.of_rows(rows) for covariate in self.seen_by)
-        observation = take(self.observation, rows)
-        return replace(self, values=self.values[rows], observation=observation, seen_by=seen_by)
+        return replace(
+            self,
+            values=self.values[rows],
+            observation=take(self.observation, rows),
+            frequencies=take(self.frequencies, rows),
+            seen_by=seen_by,
+        )
 
     def repeats(self, other: Self) -> bool:
         """Whether another outcome of this kind, from the same column, is this one again."""
@@ -153,7 +164,7 @@ class Outcome(ABC):
         weighted = [weights, *(x if weights is None else x * weights for x in np.atleast_2d(y.T))]
         tallies = tally(codes, bins, masks, weighted)
         # One more row at the base rate, spread over the bins, keeps every logit finite.
-        rows = np.count_nonzero(masks, axis=1)[:, None, None]
+        rows = np.array([people_in(mask, self.frequencies) for mask in masks])[:, None, None]
         tallies += tallies.sum(axis=2, keepdims=True) / rows / bins
         mass = tallies[:, 0]
         means = (tallies[:, 1:] / mass[:, None]).transpose(0, 2, 1).reshape(-1, bins, *y.shape[1:])
@@ -206,6 +217,10 @@ class Outcome(ABC):
     @abstractmethod
     def information(self, terms: Array, p: Array, weights: Array) -> Array:
         """The Fisher information of a regression's coefficients."""
+
+    def row_information(self, p: Array) -> Array:
+        """The information in one row at each prediction, where there is one linear predictor."""
+        return np.diag(self.information(np.eye(len(p)), p, np.ones(len(p))))
 
     def newton_step(self, terms: Array, p: Array, weights: Array, gradient: Array) -> Array:
         """The change in a regression's coefficients that such a slope of its likelihood causes."""

@@ -9,11 +9,10 @@ import pandas as pd
 
 from validity import limits
 from validity.errors import InputError, finite_number, listing, one_of, proportion, whole_number
-from validity.falsification.analysis import DEFAULTS, analysis_of
+from validity.falsification.analysis import DEFAULTS, analysis_of, columns_named
 from validity.inference.registry import resolve_method
 from validity.inputs.table import as_list, distinct_list
 from validity.plans.arguments import Arguments, arguments_from
-from validity.plans.source import columns_named
 from validity.results.base import Result
 from validity.results.study import Study
 from validity.studies.corrections import CORRECTIONS

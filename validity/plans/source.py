@@ -5,29 +5,27 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from validity.errors import InputError
-from validity.falsification.analysis import specs_named
 from validity.inputs.files import read_table
-from validity.inputs.table import as_list
-
-
-def columns_named(arguments: Mapping[str, Any]) -> list[Any]:
-    """The columns, rules and outcomes that the arguments of one of the library's studies name."""
-    specs = specs_named(arguments)
-    for key, values in (arguments.get("vary") or {}).items():
-        specs += [spec for value in as_list(values) for spec in specs_named({key: value})]
-    return specs
+from validity.inputs.files.folder import read_folder
 
 
 def read_for(
     path: Path, columns: list[Any] | None, reading: Mapping[str, Any]
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    table = read_table(path, columns=columns, **reading)
-    with path.expanduser().open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+) -> tuple[Any, dict[str, str]]:
+    """A folder's hash is that of its files' names and hashes, in order of name."""
+    if (folder := path.expanduser()).is_dir():
+        table, files = read_folder(folder, reading)
+        listed = "".join(f"{_digest(x)}  {x.relative_to(folder).as_posix()}\n" for x in files)
+        digest = hashlib.sha256(listed.encode(errors="surrogateescape")).hexdigest()
+    else:
+        table, digest = read_table(path, columns=columns, **reading), _digest(path.expanduser())
     return table, {"data": path.name, "data_sha256": digest}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -63,7 +63,8 @@ class Concordance:
         influence *= self.design.total_weight / (self._weights @ comparable)
         if self.levels.max() == 1:
             # DeLong takes the variance within each class, so each has its own n / (n − 1).
-            sizes, n = np.bincount(self.levels, self._weights > 0), self.design.n
+            people, n = self.design.frequencies, self.design.people
+            sizes = np.bincount(self.levels, self._weights > 0 if people is None else people)
             influence *= np.sqrt(sizes / np.maximum(sizes - 1, 1) * (n - 1) / n)[self.levels]
         return self.value + self._by_row(influence)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from validity.counted import too_many_for
 from validity.design import Design
 from validity.errors import InputError
 from validity.scoring.contrast import ContrastEstimate
@@ -48,8 +49,7 @@ class Differences:
         values = values[:, None] if values.ndim == 1 else values
         if values.ndim != 2 or len(values) < 2 or not np.isfinite(values).all():
             raise InputError("Differences must be a finite matrix with at least two rows.")
-        for column in values.T:
-            column[np.abs(column) <= ZERO] = 0
+        values[(values <= ZERO) & (values >= -ZERO)] = 0
         values.flags.writeable = False
         names = tuple(self.names) or tuple(f"proxy {j + 1}" for j in range(values.shape[1]))
         if len(names) != values.shape[1]:
@@ -175,6 +175,8 @@ class Differences:
                 "A Survey's units cannot be resampled as if they were independent. Use the "
                 "`covariance` and `df` of the differences."
             )
+        if self.design.frequencies is not None:
+            raise too_many_for("resampling")
         return self._totals
 
     @property

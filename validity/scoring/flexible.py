@@ -76,7 +76,7 @@ def _beyond_trend(held_out: HeldOut) -> HeldOut:
 def flagged(held_out: HeldOut, flag: Array) -> HeldOut:
     """With a 0/1 flag in place of the score."""
     counted = not held_out.sample.given and all(o.source is None for o in held_out.outcomes)
-    sides = Calibration("flag", TWO_STEPS.phrase, lambda flag: Tabulated(np.eye(2)))
+    sides = Calibration("flag", TWO_STEPS.phrase, lambda *_: Tabulated(np.eye(2)))
     calibration = TWO_STEPS if counted else sides
     codes = flag if counted else flag.astype(np.intp)
     return _scored(held_out, _fitted(held_out, held_out.outcomes, calibration, codes))
@@ -125,7 +125,7 @@ def _splines(
     if more:  # Each row is then a bin of its own.
         table, codes = np.hstack([table[codes], *more]), np.arange(len(codes))
     basis = Tabulated(table)
-    calibration = Calibration("flexible", "a spline in the score's ranks", lambda codes: basis)
+    calibration = Calibration("flexible", "a spline in the score's ranks", lambda *_: basis)
     return _fitted(held_out, outcomes, calibration, codes, earlier)
 
 

@@ -7,11 +7,11 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from validity.arrays import Array, take
+from validity.arrays import EVERY_ROW, Array, runs, take
 from validity.calibration.fold_fits import FoldFits
 from validity.design import Design
 from validity.fits.binning import ScoreBins, score_bins
-from validity.fits.fit import Fit
+from validity.fits.fit import Fit, Given
 from validity.losses import AnyLoss, OwnLoss
 from validity.outcomes.outcome import Outcome
 from validity.sample import Sample
@@ -69,7 +69,7 @@ class HeldOut:
 
     @cached_property
     def bins(self) -> ScoreBins:
-        return score_bins(self.sample.score, self.sample.design.weights)
+        return score_bins(self.sample.score, self.sample.design)
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
@@ -100,36 +100,45 @@ class HeldOut:
 
 
 def hold_out(
-    fold_fits: FoldFits, loss: AnyLoss, seed: int, earlier: HeldOut | None = None
+    fold_fits: FoldFits,
+    loss: AnyLoss,
+    seed: int,
+    earlier: HeldOut | None = None,
+    rows: Array | None = None,
 ) -> HeldOut:
-    """`earlier` has the same folds and loss, and lends the base losses that it has."""
+    """`earlier` has the same folds and loss, and lends the base losses that it has.
+
+    Any `rows` are each outcome's losses with and without the score, already computed.
+    """
     sample = fold_fits.sample
     design = sample.design.take(fold_fits.evaluated)
-    scores = [fold_fits.inputs[fold.test] for fold in fold_fits.folds]
     groups: Callable[[], Groups] = cache(partial(jackknife_groups, fold_fits, loss, seed))
     if earlier and any(outcome.rests_on_models for outcome in sample.outcomes):
         groups = earlier.groups  # Those models are then refitted only once.
     earlier = earlier if earlier and earlier.sample.given is sample.given else None
     lent = {losses.outcome: losses.base_rows for losses in earlier.losses} if earlier else {}
-    losses = (
-        _losses(fold_fits, design, k, scores, loss, groups, lent.get(outcome))
-        for k, outcome in enumerate(sample.outcomes)
-    )
+    losses = []
+    scores = [] if rows is not None else [fold_fits.inputs[fold.test] for fold in fold_fits.folds]
+    for k, outcome in enumerate(sample.outcomes):
+        own = (
+            _rows(fold_fits, design, k, scores, loss, lent.get(outcome))
+            if rows is None
+            else rows[k]
+        )
+        losses.append(_losses(fold_fits, design, k, loss, groups, *own))
     return HeldOut(fold_fits, design, loss, tuple(losses), seed, groups)
 
 
-def _losses(
+def _rows(
     fold_fits: FoldFits,
     design: Design,
     k: int,
     scores: list[Array],
     loss: AnyLoss,
-    groups: Callable[[], Groups],
     base_rows: Array | None,
-) -> Losses:
+) -> tuple[Array, Array]:
     sample, evaluated = fold_fits.sample, fold_fits.evaluated
-    outcome, fits, base = sample.outcomes[k], fold_fits.fits[k], fold_fits.base[k]
-    times = fold_fits.times_evaluated[evaluated]
+    outcome, times = sample.outcomes[k], fold_fits.times_evaluated[evaluated]
     repeated = times.max() > 1
     targets = [outcome.target(fold.test) for fold in fold_fits.folds]
     observation = take(outcome.observation, evaluated)
@@ -137,8 +146,17 @@ def _losses(
     def rows_of(by_fold: list[Fit]) -> Array:
         total = np.zeros(sample.n)
         for fold, score, y, fit in zip(fold_fits.folds, scores, targets, by_fold, strict=True):
-            losses = outcome.losses(loss, y, fit.predict(score))
-            total[fold.test] = total[fold.test] + losses if repeated else losses
+            # A user's own loss or calibrator need not take each row by itself.
+            for part in (
+                [EVERY_ROW]
+                if isinstance(loss, OwnLoss) or isinstance(fit, Given)
+                else runs(len(score))
+            ):
+                losses, at = (
+                    outcome.losses(loss, y[part], fit.predict(score[part])),
+                    fold.test[part],
+                )
+                total[at] = total[at] + losses if repeated else losses
         rows = total[evaluated] / times if repeated else total[evaluated]
         if observation is None:
             return rows
@@ -147,6 +165,22 @@ def _losses(
         m = design.mean(share * rows)
         return m + share * (rows - m)
 
+    return rows_of(fold_fits.fits[k]), rows_of(
+        fold_fits.base[k]
+    ) if base_rows is None else base_rows
+
+
+def _losses(
+    fold_fits: FoldFits,
+    design: Design,
+    k: int,
+    loss: AnyLoss,
+    groups: Callable[[], Groups],
+    rows: Array,
+    base_rows: Array,
+) -> Losses:
+    sample = fold_fits.sample
+    outcome, fits, base = sample.outcomes[k], fold_fits.fits[k], fold_fits.base[k]
     influence = base_influence = None
     if fold_fits.basis is not None and not outcome.minimises(loss):
         terms = fold_fits.basis.terms(fold_fits.inputs)
@@ -154,7 +188,6 @@ def _losses(
     # The base rate minimises any proper loss, but a user's own may be none.
     if isinstance(loss, OwnLoss) or (sample.given and not outcome.minimises(loss)):
         base_influence = fit_influence(fold_fits, outcome, base, fold_fits.base_terms(), loss)
-    rows, base_rows = rows_of(fits), rows_of(base) if base_rows is None else base_rows
     means = float(design.mean(rows)), float(design.mean(base_rows))
     refitted = cache(lambda: refit(fold_fits, outcome, loss, groups()))
     return Losses(outcome, rows, base_rows, *means, influence, base_influence, refitted)

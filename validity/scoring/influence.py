@@ -28,7 +28,8 @@ def fit_influence(
         return outcome.losses(loss, y[rows], outcome.shifted(p[rows], by))
 
     # Central differences, at the size of the fit's own error, so that jumps are smoothed over.
-    step = len(y[rows]) ** -0.5
+    design = sample.design.take(rows)
+    step = design.people**-0.5
     slopes = np.stack([moved(by) - moved(-by) for by in step * np.eye(residuals.shape[1])])
     observation = 1.0 if outcome.observation is None else outcome.observation
     weights, calibrates = sample.design.row_weights * observation, fold_fits.ever_calibrates
@@ -36,4 +37,4 @@ def fit_influence(
     direction = outcome.newton_step(terms, p, weights * calibrates, gradient.ravel())
     direction = direction.reshape(gradient.shape)
     influence = (terms @ direction.T * residuals).sum(axis=1)
-    return sample.design.take(rows).total_weight * influence * observation * calibrates
+    return design.total_weight * influence * observation * calibrates

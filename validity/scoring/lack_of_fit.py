@@ -1,6 +1,7 @@
 """Score tests of whether a flag on some of the score's bins adds to an outcome's smooth curve."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,16 +32,20 @@ class Curve:
         self.mass, self.sums = np.bincount(codes, w), np.bincount(codes, w * y)
         self.row_residuals = outcome.residuals(y, p[codes])[:, 0]
         self.residuals = np.bincount(codes, w * self.row_residuals)
-        spread = np.diag(outcome.information(np.eye(len(p)), p, np.ones(len(p))))
+        spread = outcome.row_information(p)
         self.information = self.mass * spread
         # The variance of each bin's total under the fit. A few rows' own residuals would run small.
         dispersion = w @ self.row_residuals**2 / self.information.sum()
-        self.variances = dispersion * spread * np.bincount(codes, w**2)
+        self.variances = dispersion * spread * np.bincount(codes, self.design.squared_weights)
+
+    @cached_property
+    def _projection(self) -> Array:
+        weighted = self.terms.T * self.information
+        return np.linalg.lstsq(weighted @ self.terms, weighted)[0]
 
     def gains_from(self, flag: Array, direction: float, z: float) -> bool:
         """Whether the test passes z both under the fit's variance, and under the design's."""
-        weighted = self.terms.T * self.information
-        beyond_fit = flag - self.terms @ np.linalg.lstsq(weighted @ self.terms, weighted @ flag)[0]
+        beyond_fit = flag - self.terms @ (self._projection @ flag)
         slope, error = (
             direction * beyond_fit @ self.residuals,
             (beyond_fit**2 @ self.variances) ** 0.5,

@@ -141,7 +141,7 @@ def rare_outcome_variance(held_out: HeldOut, contrasts: Array) -> Array:
     weights_of = held_out.sample.weights_of
     inverse = np.array([o.inverse_entropy(weights_of(o)) for o in held_out.outcomes])
     term = 2 * np.maximum(contrasts, 0) * np.maximum(0, inverse[0] - inverse[1:])
-    return term / held_out.design.n * (_design_effect(held_out) if term.any() else 1)
+    return term / held_out.design.people * (_design_effect(held_out) if term.any() else 1)
 
 
 def _design_effect(held_out: HeldOut) -> float:

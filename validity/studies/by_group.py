@@ -19,6 +19,7 @@ from validity.falsification.options import (
 from validity.falsification.result import detail_sections, remarks
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inference.bayes.likelihood import distinct_columns, proper_contrast
 from validity.inference.bayes.method import Bayes
 from validity.inference.method import Evidence, shortcut, versions_with
@@ -43,7 +44,7 @@ from validity.scoring.scales import differences_on
 from validity.seeds import stream
 from validity.studies.corrected_checks import Member, corrected_cautions, said_once
 from validity.studies.corrections import adjusted
-from validity.studies.heterogeneity import pooled_contrasts, pooled_sections
+from validity.studies.heterogeneity import pooled_contrasts, pooled_sections, weighting_cautions
 
 _COLUMNS = [
     *("stratum", "n", "estimate", "lower", "upper", "p_value", "p_adjusted", "probability"),
@@ -128,6 +129,7 @@ class StrataResult(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def falsify_by(
     data: TableLike,
@@ -174,21 +176,21 @@ def falsify_by(
     untested = verdict_cells(False, ())
     table = pd.DataFrame(
         [
-            (rows.get(name) or untested | {"n": len(members[name])})
+            (rows.get(name) or untested | {"n": sample.design.take(members[name]).people})
             | {"stratum": value, "reason": reasons.get(name, "")}
             for name, value in zip(members, strata.values, strict=True)
         ]
     ).reindex(columns=_COLUMNS)
     independent = float(table["probability"].prod()) if analysis.method.bayesian else None
+    each = [one.differences for one in judgements.values()]
+    pooled = None if analysis.method.bayesian else pooled_contrasts(each, analysis.alpha)
     return StrataResult(
         table=table,
         clean_pass=bool(table["clean_pass"].all()),
         probability_all=independent if evidence is None else evidence.probability,
         probability_new=None if evidence is None else evidence.details.get("probability_new"),
         evidence=evidence,
-        pooled=None
-        if analysis.method.bayesian
-        else pooled_contrasts([one.differences for one in judgements.values()], analysis.alpha),
+        pooled=pooled,
         cautions=(
             *said_once(
                 (f"stratum {name}" for name in cautions),
@@ -200,6 +202,7 @@ def falsify_by(
                 Caution("thin_stratum", f"Stratum {name} was not tested. {why}", serious=False)
                 for name, why in reasons.items()
             ),
+            *weighting_cautions(each, pooled),
             *_shared_clusters(sample, members, analysis),
             *sample.cautions,
         ),

@@ -20,8 +20,9 @@ from validity.falsification.result import FalsificationResult
 from validity.falsification.run import falsify
 from validity.falsification.scorer import Scorer, score_rows
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inputs.outcomes import OutcomeSpec
-from validity.inputs.table import Table, as_list, as_table, distinct_list, not_a_column
+from validity.inputs.table import Table, as_list, as_table, distinct_list, is_dask, not_a_column
 from validity.inputs.table_like import TableLike
 from validity.results.base import Result
 from validity.results.caution import Caution
@@ -71,6 +72,7 @@ class FamilyResult(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def falsify_family(
     data: TableLike,
@@ -145,15 +147,16 @@ def falsify_family(
 
 
 def as_member(
-    family: FamilyResult, position: int, data: TableLike, arguments: dict[str, Any]
+    family: FamilyResult, position: int, data: Any, arguments: dict[str, Any]
 ) -> FalsificationResult:
     """One hypothesis in full, with a caution that gives its verdict in the family."""
-    table, row = as_table(data), family.table.iloc[position]
+    row = family.table.iloc[position]
+    names = [*map(str, data.columns)] if is_dask(data) else as_table(data).names
     outcomes = ordered_outcomes(arguments["permissible"], arguments["impermissible"])
     others = as_list(family.settings["impermissible"])
-    observed = observed_among(arguments.get("observed"), outcomes, others, table.names)
+    observed = observed_among(arguments.get("observed"), outcomes, others, names)
     arguments = arguments | {"observed": observed, "variance": family.settings["variance"]}
-    alone = falsify(table, **arguments)
+    alone = falsify(data, **arguments)
     lost = alone.verdict == Verdict.DISCRIMINANT and not row["clean_pass"]
     folds = ", on folds of its own" if family.settings["correction"] == "romano-wolf" else ""
     caution = Caution(

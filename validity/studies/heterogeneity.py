@@ -1,14 +1,17 @@
 """A random-effects summary of the strata's contrasts, as in a meta-analysis of sites."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from validity.arrays import Array
 from validity.quiet import no_warnings
-from validity.results.summary import Section, drop_empty_columns, level
+from validity.results.caution import Caution
+from validity.results.summary import Section, drop_empty_columns, level, number
 from validity.scoring.differences import Differences
+
+_MOST_SHIFT = 0.3  # In standard errors.
 
 
 def pooled_contrasts(strata: Sequence[Differences], alpha: float) -> pd.DataFrame | None:
@@ -21,6 +24,29 @@ def pooled_contrasts(strata: Sequence[Differences], alpha: float) -> pd.DataFram
     )
     rows = [random_effects(y, error**2, alpha) for y, error in zip(estimates, errors, strict=True)]
     return pd.DataFrame(rows, index=pd.Index(usable[0].names, name="permissible"))
+
+
+def weighting_cautions(
+    strata: Sequence[Differences], pooled: pd.DataFrame | None
+) -> Iterator[Caution]:
+    """In a small stratum a low contrast tends to come with a small variance, and so weighs more."""
+    if pooled is None:
+        return
+    usable = [one for one in strata if not one.constant.any()]
+    size = np.array([[one.design.effective_units] for one in usable])
+    variances = np.mean([one.std_error**2 for one in usable] * size, axis=0) / size
+    weights = 1 / (variances + pooled["tau"].to_numpy() ** 2)
+    by_size = np.average([one.estimate for one in usable], axis=0, weights=weights)
+    shift = ((by_size - pooled["estimate"]).abs() / pooled["std_error"]).to_numpy()
+    if shift[j := shift.argmax()] > _MOST_SHIFT:
+        yield Caution(
+            "pooled_weights",
+            f"The pooled contrast for {pooled.index[j]!r} is {number(pooled['estimate'].iloc[j])}, "
+            f"but {number(by_size[j])} with weights from the strata's sizes. Their estimates go "
+            "with their variances, as happens in small strata, so do not quote the pooled "
+            "intervals. Merge strata, or use falsify on all the rows.",
+            serious=False,
+        )
 
 
 def random_effects(y: Array, variances: Array, alpha: float) -> dict[str, float]:

@@ -19,6 +19,7 @@ from validity.falsification.options import (
 from validity.falsification.recording_prose import where_sentences
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inference.method import versions_with
 from validity.inference.registry import METHODS, MethodChoice, labelled_methods
 from validity.inference.t import t_test
@@ -92,6 +93,7 @@ class MethodComparison(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def compare_methods(
     data: TableLike,
@@ -180,9 +182,10 @@ def _explained(
         yield Caution(
             "less_data",
             f"{on} the split changes the t-test's own verdict: {p_phrase(p, alpha)} on the "
-            f"{differences.n:,} rows of the {split_label(analysis.split)} (standard error "
-            f"{number(differences.std_error[worst])}), and {p_phrase(baseline_p.max(), alpha)} "
-            f"on all {baseline.n:,} ({number(baseline.std_error[worst])}).",
+            f"{differences.design.people:,} rows of the {split_label(analysis.split)} "
+            f"(standard error {number(differences.std_error[worst])}), and "
+            f"{p_phrase(baseline_p.max(), alpha)} on all {baseline.design.people:,} "
+            f"({number(baseline.std_error[worst])}).",
             serious=False,
         )
     if judgement.passes == (p <= alpha):

@@ -26,6 +26,7 @@ from validity.falsification.options import (
 )
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec, source_columns
 from validity.inputs.table import Table, as_list, as_table
@@ -100,6 +101,7 @@ class MultiverseResult(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def multiverse(
     data: TableLike,

@@ -18,6 +18,7 @@ from validity.falsification.options import (
 )
 from validity.falsification.scorer import score_rows
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inference.method import versions_with
 from validity.inputs.outcomes import OutcomeSpec, parse_spec
 from validity.inputs.table import Table, as_table
@@ -62,6 +63,7 @@ class NegativeControl(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def negative_control(
     data: TableLike, *, score: str, permissible: Sequence[OutcomeSpec], **options: Unpack[Options]

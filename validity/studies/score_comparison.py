@@ -19,6 +19,7 @@ from validity.falsification.options import (
 from validity.falsification.result import remarks
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inference.method import Evidence, versions_with
 from validity.inference.t import t_test
 from validity.inputs.outcomes import OutcomeSpec
@@ -106,6 +107,7 @@ class ScoreComparison(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def compare_scores(
     data: TableLike,

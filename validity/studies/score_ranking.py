@@ -19,6 +19,7 @@ from validity.falsification.judgement import judge
 from validity.falsification.options import RankingOptions, Settings
 from validity.falsification.scorer import Scorer
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.given import is_linear
 from validity.inputs.outcomes import OutcomeSpec
 from validity.inputs.table import distinct_list, not_a_column
@@ -85,6 +86,7 @@ class ScoreRanking(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def rank_scores(
     data: TableLike,
@@ -186,7 +188,7 @@ def _retests(questions: list[Question], dropped: Array) -> Iterator[Caution]:
             f"On the skill scale the set also holds {back}. A rare outcome has little loss to "
             "move, so the loss scale hardly counts it. Rely on the skill scale.",
         )
-    elif back := returning([question.with_splines() for question in questions]):
+    elif back := returning([question.with_splines(paired=True) for question in questions]):
         yield Caution(
             "calibration",
             f"With a spline in each score's ranks, the set also holds {back}. The ranking may only "

@@ -16,6 +16,7 @@ from validity.falsification.options import (
 )
 from validity.falsification.scorer import score_rows
 from validity.falsification.signatures import lists_options
+from validity.falsification.tallying import tallies_dask
 from validity.inference.method import Evidence, shortcut, versions_with
 from validity.inference.registry import checked_evidence, refuse_unsupported
 from validity.inputs.outcomes import OutcomeSpec
@@ -63,6 +64,7 @@ class TippingPoint(Result):
 
 
 @study
+@tallies_dask
 @lists_options
 def tipping_point(
     data: TableLike,

@@ -11,6 +11,7 @@ from validity.scoring.differences import Differences
 from validity.scoring.flexible import flexible
 from validity.scoring.held_out import HeldOut
 from validity.scoring.scales import differences_on
+from validity.scoring.tallied import tallied
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ class Question:
         """Those of the t-test."""
         return t_test(self.differences(scale, variance).contrast, self.analysis.margin_on(scale))
 
-    def with_splines(self) -> "Question":
-        scale = self.analysis.scale
+    def with_splines(self, paired: bool = False) -> "Question":
+        """Unless its rows must be `paired` with another score's, they may be tallied."""
+        held_out, scale = self.held_out, self.analysis.scale
         against = None if self.against is None else flexible(self.against, scale)
-        return Question(flexible(self.held_out, scale), self.analysis, against)
+        by_rows = paired or against or self.analysis.variance == "jackknife"
+        if not by_rows and scale != "concordance":
+            held_out = tallied(held_out)
+        return Question(flexible(held_out, scale), self.analysis, against)

@@ -9,6 +9,7 @@ from validity.design import Design
 from validity.errors import listing
 from validity.fits.fit import is_separated
 from validity.inference.t import t_test
+from validity.ordered import Ordered
 from validity.outcomes.outcome import Outcome
 from validity.results.caution import Caution, large_alpha, repeated_psus
 from validity.results.summary import counted, number, p_phrase
@@ -16,6 +17,7 @@ from validity.scoring.concordance import repeated_as
 from validity.scoring.contrast_rows import concordance_of, paired_levels
 from validity.scoring.differences import mean_of
 from validity.scoring.held_out import HeldOut, Losses
+from validity.scoring.tallied import tallied
 
 _FEWEST_CLUSTERS = 5
 _FEWEST_EFFECTIVE_ROWS = 50
@@ -62,7 +64,7 @@ def _cautions(held_out: HeldOut, alpha: float, by_losses: bool) -> Iterator[Caut
 
 
 def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]:
-    outcome, bins = proxy.outcome, held_out.bins
+    outcome = proxy.outcome
     [p] = t_test(mean_of(proxy.base_rows - proxy.rows, held_out.design))
     if p > alpha:
         yield Caution(
@@ -71,13 +73,19 @@ def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]
             f"{number(proxy.skill)}, not significantly above 0 ({p_phrase(p, alpha)}). Nothing "
             "shows that the score predicts it at all. Check the proxy, or get more rows.",
         )
-    elif outcome.levels is not None:
-        weights, levels = outcome.level_weights(held_out.sample.weights_of(outcome)), outcome.levels
-        ranks = repeated_as(levels, bins.share_below[bins.codes])
-        if mean((levels - mean(levels, weights)) * ranks, weights) < 0:
-            yield _reversed(
-                outcome, "The test does not look at direction, so check that this is as intended."
-            )
+    elif _falls_with_score(tallied(held_out), held_out.losses.index(proxy)):
+        yield _reversed(
+            outcome, "The test does not look at direction, so check that this is as intended."
+        )
+
+
+def _falls_with_score(held_out: HeldOut, position: int) -> bool:
+    outcome, bins = held_out.outcomes[position], held_out.bins
+    if (levels := outcome.levels) is None:
+        return False
+    weights = outcome.level_weights(held_out.sample.weights_of(outcome))
+    ranks = repeated_as(levels, bins.share_below[bins.codes])
+    return bool(mean((levels - mean(levels, weights)) * ranks, weights) < 0)
 
 
 def _direction(held_out: HeldOut, proxy: Losses) -> Iterator[Caution]:
@@ -115,18 +123,20 @@ def _coarsened(held_out: HeldOut) -> Iterator[Caution]:
                 )
 
 
-def _outlier(ordered: Array, name: str) -> Iterator[Caution]:
+def _outlier(scores: Ordered, name: str) -> Iterator[Caution]:
     """A value ten times as far from the rest as they spread, such as a code for missing."""
+    ordered = scores.values
     low, high = ordered[0], ordered[-1]
     inner = ordered[np.searchsorted(ordered, low, "right") : np.searchsorted(ordered, high)]
     if not len(inner):
         return
     for value, near, far in ((low, inner[0], high), (high, inner[-1], low)):
         if abs(value - near) / 10 > abs(far - near):
+            [rows] = np.diff(scores.below(np.array([value, np.nextafter(value, np.inf)])))
             yield Caution(
                 "outlier",
                 f"The score {name!r} is {value:g} in "
-                f"{counted(int(np.count_nonzero(ordered == value)), 'row')}, and otherwise runs "
+                f"{counted(int(rows), 'row')}, and otherwise runs "
                 f"from {min(near, far):g} to {max(near, far):g}. If that is a code for a missing "
                 "value, leave those cells empty.",
                 serious=False,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from validity.arrays import Array
+from validity.arrays import Array, people_in
 from validity.falsification.checks.check import Check, Question
 from validity.fits.basis import line_basis
 from validity.inference.t import t_statistic
@@ -16,6 +16,7 @@ from validity.scoring.held_out import HeldOut
 from validity.scoring.interactions import score_trend
 from validity.scoring.lack_of_fit import FEWEST_FLAGGED, Curve
 from validity.scoring.scales import differences_on
+from validity.scoring.tallied import tallied
 
 _TOP_SHARES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25)
 _Z_MORE_SKILL = 1.645
@@ -28,11 +29,11 @@ def leaks(question: Question) -> Iterator[Check]:
     held_out, analysis = question.held_out, question.analysis
     # A ranking does not allow for covariates.
     if analysis.scale != "concordance" and not analysis.given:
-        yield from held_out.once("ranking", lambda: list(_ranking(held_out)))
+        yield from held_out.once("ranking", lambda: list(_ranking(tallied(held_out))))
     if analysis.given:
         yield from _interactions(held_out)
     if "skill" in held_out.scales:
-        yield from held_out.once("top leak", lambda: list(_top_leak(held_out)))
+        yield from held_out.once("top leak", lambda: list(_top_leak(tallied(held_out))))
         yield from _class_leak(question)
 
 
@@ -111,7 +112,9 @@ def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
     end. Each flag gets a score test, in the direction in which its rows differ from the rest.
     """
     score, bins = held_out.sample.score, held_out.bins
-    x = np.bincount(bins.codes, line_basis(score).standardise(score)) / bins.rows
+    x = line_basis(score).standardise(score)
+    people = held_out.sample.design.frequencies
+    x = np.bincount(bins.codes, x if people is None else x * people) / bins.rows
     terms = np.column_stack([x, np.vander(bins.normal_scores, 4)])
     trend = Curve(held_out, held_out.outcomes[0], terms)
     from_mean = trend.sums - trend.mass * trend.sums.sum() / trend.mass.sum()
@@ -132,7 +135,7 @@ def _class_leak(question: Question) -> Iterator[Check]:
     classes, analysis = by_class(question.held_out), question.analysis
     p_values = {}
     for alone in classes:
-        if np.count_nonzero(alone.outcomes[0].target()) >= FEWEST_EVENTS:
+        if people_in(alone.outcomes[0].target(), alone.sample.design.frequencies) >= FEWEST_EVENTS:
             asked = Question(alone, analysis)
             p_values[alone] = max(q.p_values("skill").max() for q in (asked, asked.with_splines()))
     if not p_values:

@@ -21,7 +21,9 @@ from validity.studies.simulation.truth import Truths
 class Pilot(Scenario):
     """A scenario whose `generate` gives checked samples, so that no rule is read twice."""
 
-    def _sample(self, n: int, rng: np.random.Generator, analysis: Analysis) -> Sample:
+    def _sample(
+        self, n: int, rng: np.random.Generator, analysis: Analysis, shortcut: bool = False
+    ) -> Sample:
         return self.generate(n, rng)
 
 
@@ -33,7 +35,7 @@ def _resampled(sample: Sample, n: int, rng: np.random.Generator) -> Sample:
 def pilot_scenario(sample: Sample, analysis: Analysis) -> Pilot:
     names = [outcome.name for outcome in sample.outcomes[1:]]
     resampled = partial(_resampled, replace(sample, cautions=()))
-    options = {"where": analysis.where, "given": analysis.given}
+    options = {"where": analysis.where, "given": analysis.given, "counts": analysis.counts}
     pilot = Pilot("pilot", resampled, permissible=names, options=options)
     return replace(pilot, truth={analysis.scale: Truths(pilot).of(analysis)[0]})
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from validity.falsification.judgement import Judgement, judge
 from validity.falsification.scorer import Scorer
 from validity.inference.method import versions_with
 from validity.seeds import stream
+from validity.studies.simulation import batched
 from validity.studies.simulation.scenario import Scenario
 from validity.studies.workers import Workers
 
@@ -50,21 +51,37 @@ class Experiment:
         return stream(self.seed, f"scenario {self.scenario.name}", self.n, replicate)
 
     def replicate(self, number: int) -> list[Judgement | str]:
-        """Each cell's judgement, or the reason why it has none."""
+        """Each cell's judgement, or the reason why it has none, by the plain path."""
+        seed, scorer = self._drawn(number)
+        return [_judged(scorer, replace(cell.analysis, seed=seed)) for cell in self.cells]
+
+    def replicates(self, start: int, stop: int) -> Iterator[list[Judgement | str]]:
+        """The same for a run of them, which are fitted and scored together where they can be."""
+        served = [cell.analysis for cell in self.cells if batched.serves(cell.analysis)]
+        size = batched.batch_size(self.n)
+        if not served or size == 1:
+            yield from map(self.replicate, range(start, stop))
+            return
+        for first in range(start, stop, size):
+            drawn = [self._drawn(r, shortcut=True) for r in range(first, min(first + size, stop))]
+            read = [(seed, x) for seed, x in drawn if isinstance(x, Scorer)]
+            samples, seeds = [x.sample for _, x in read], [seed for seed, _ in read]
+            together = batched.held_out_together(samples, seeds, served[0], self.n)
+            for (seed, scorer), held_out in zip(read, together, strict=True):
+                if held_out is not None:
+                    scorer.keep(replace(served[0], seed=seed), held_out)
+            for seed, x in drawn:
+                yield [_judged(x, replace(cell.analysis, seed=seed)) for cell in self.cells]
+
+    def _drawn(self, number: int, shortcut: bool = False) -> tuple[int, Scorer | str]:
         rng = self.rng(number)
         seed = int(rng.integers(2**63))
-        judgements: list[Judgement | str] = []
         try:
-            scorer = Scorer(self.scenario._sample(self.n, rng, self.cells[0].analysis))
+            return seed, Scorer(
+                self.scenario._sample(self.n, rng, self.cells[0].analysis, shortcut)
+            )
         except Exception as error:  # A failed replicate is counted, whoever's code failed.
-            return [reason(error)] * len(self.cells)
-        for cell in self.cells:
-            analysis = replace(cell.analysis, seed=seed)
-            try:
-                judgements.append(judge(scorer.held_out(analysis), analysis))
-            except Exception as error:
-                judgements.append(reason(error))
-        return judgements
+            return seed, reason(error)
 
     def fingerprint(self) -> str:
         """A hash of the settings, the versions, and what the first replicates give.
@@ -86,12 +103,20 @@ class Experiment:
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24]
 
 
+def _judged(scorer: Scorer | str, analysis: Analysis) -> Judgement | str:
+    if isinstance(scorer, str):
+        return scorer
+    try:
+        return judge(scorer.held_out(analysis), analysis)
+    except Exception as error:
+        return reason(error)
+
+
 def _run_batch(experiments: Sequence[Experiment], batch: tuple[int, int, int]) -> list[Tally]:
     position, start, stop = batch
     experiment = experiments[position]
     tallies: list[Counter[str]] = [Counter() for _ in experiment.cells]
-    for number in range(start, stop):
-        judgements = experiment.replicate(number)
+    for judgements in experiment.replicates(start, stop):
         for tally, cell, judgement in zip(tallies, experiment.cells, judgements, strict=True):
             tally.update(_counts(judgement, cell))
     return [dict(tally) for tally in tallies]

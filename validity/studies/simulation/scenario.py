@@ -14,6 +14,7 @@ from validity.inputs.outcomes import OutcomeSpec
 from validity.losses import LogLoss, Loss
 from validity.outcomes.ordinal import Ordinal
 from validity.sample import Outcomes, Sample, ordered_outcomes
+from validity.studies.simulation.batched import tidy_sample
 from validity.studies.simulation.grid_population import GridPopulation
 from validity.studies.simulation.population import Curve, Population, logistic_curve
 from validity.studies.simulation.recorded_cases import Recording, recorded_at_random
@@ -134,9 +135,15 @@ class Scenario:
         scale = self.options.get("scale")
         return {k: v for k, v in self.options.items() if k != "scale" or scale in method.supports}
 
-    def _sample(self, n: int, rng: np.random.Generator, analysis: Analysis) -> Sample:
-        outcomes = ordered_outcomes(self.permissible, self.impermissible)
-        return analysis.read(self.generate(n, rng), [self.score], outcomes)
+    def _sample(
+        self, n: int, rng: np.random.Generator, analysis: Analysis, shortcut: bool = False
+    ) -> Sample:
+        data, outcomes = (
+            self.generate(n, rng),
+            ordered_outcomes(self.permissible, self.impermissible),
+        )
+        tidy = tidy_sample(data, self.score, outcomes, analysis) if shortcut else None
+        return tidy or analysis.read(data, [self.score], outcomes)
 
 
 def of_curves(

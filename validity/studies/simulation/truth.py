@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from validity.calibration.counted_folds import with_folds
 from validity.calibration.fold_fits import calibrate
-from validity.calibration.splits import CrossFit, make_folds
+from validity.calibration.splits import CrossFit
 from validity.covariates import covariate_names
 from validity.errors import InputError
 from validity.falsification.analysis import Analysis
@@ -59,14 +60,15 @@ class Truths:
         """A scenario's truth is not that of other rows, nor given other covariates."""
         own = self._scenario.options
         given = covariate_names(own.get("given"), "given") or None
-        return (analysis.where, analysis.given) == (checked_where(own.get("where")), given)
+        asked = analysis.where, analysis.given, analysis.counts
+        return asked == (checked_where(own.get("where")), given, own.get("counts"))
 
 
 def _estimate(sample: Sample, analysis: Analysis) -> Contrasts:
     """A few proxies at a time on the same folds, since every loss of so many rows is large."""
     loss, sample = analysis.loss_for(sample), sample.completed(analysis.seed)
+    sample, folds = with_folds(CrossFit(folds=2), sample, analysis.seed)
     impermissible, *proxies = sample.outcomes
-    folds = make_folds(CrossFit(folds=2), sample, analysis.seed)
 
     def contrasts(first: int) -> Contrasts:
         some = replace(sample, outcomes=(impermissible, *proxies[first : first + _PROXIES_AT_ONCE]))

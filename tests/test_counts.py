@@ -1,0 +1,166 @@
+"""A table of counts gives the result of a row for each person."""
+
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from sklearn.model_selection import KFold, PredefinedSplit
+
+import validity as v
+from tests.support import TWO_PROXIES, rows, words
+from validity import limits
+from validity.calibration.counted_folds import with_folds
+from validity.reading import read_sample
+
+TABLE = rows(700).assign(
+    n=np.random.default_rng(1).poisson(4, 700),
+    score=lambda d: d["score"].round(2),
+    rival=lambda d: d["score"] + d["amount"].round(1),
+    ends=lambda d: ((d["score"] > 1.3) | (d.index % 9 == 0)).astype(int),
+    split=lambda d: d.index % 2,
+    gappy=lambda d: d["good"].where(d.index % 11 > 0),
+)
+PEOPLE = TABLE.loc[TABLE.index.repeat(TABLE["n"])]
+ASKED = TWO_PROXIES | {"split": "split"}
+AUDIT = {"score": "score", "group": "region"}
+SCORES = {key: value for key, value in ASKED.items() if key != "score"}
+CALLS = [
+    (v.falsify, ASKED),
+    (v.falsify, ASKED | {"scale": "skill", "loss": "brier", "calibration": "spline"}),
+    (v.falsify, ASKED | {"scale": "concordance", "where": "amount > p10"}),
+    (v.falsify, ASKED | {"impermissible": v.Categorical("region"), "scale": "skill"}),
+    (v.falsify, ASKED | {"permissible": ["amount > median", "gappy"], "missing": "drop"}),
+    (v.falsify, ASKED | {"permissible": "score > mean", "impermissible": "ends"}),
+    (v.falsify, ASKED | {"method": "bayes-exact"}),
+    (v.falsify_by, ASKED | {"by": "region"}),
+    (v.falsify_family, ASKED | {"impermissible": ["bad", "ends"], "correction": "romano-wolf"}),
+    (v.compare_scores, SCORES | {"scores": ["score", "rival"]}),
+    (v.rank_scores, SCORES | {"scores": ["score", "rival"]}),
+    (v.multiverse, ASKED | {"vary": {"scale": ["loss", "skill"]}}),
+    (v.tipping_point, ASKED),
+    (v.negative_control, {"score": "score", "permissible": ["good", "other"], "split": "split"}),
+    (v.baseline_metrics, {"score": ["score", "rival"], "outcomes": ["good", "bad"], "bar": 0.6}),
+    (v.disparate_impact, AUDIT | {"outcome": "good", "threshold": 0, "high_risk": "below"}),
+    (v.disparate_impact, AUDIT | {"outcome": "ends", "threshold": 0, "by": "bad"}),
+    (v.label_bias, AUDIT | {"outcome": "amount"}),
+    (v.adverse_impact, AUDIT | {"top": 0.2, "group": ["region", "bad"]}),
+]
+
+
+@pytest.fixture
+def never_repeated(monkeypatch):
+    monkeypatch.setattr(limits, "REPEATED_PEOPLE", 0)
+
+
+def assert_same(got, wanted, tolerance=1e-6):
+    """In every field but those that describe the input."""
+    if isinstance(wanted, pd.DataFrame):
+        pd.testing.assert_frame_equal(got, wanted, rtol=tolerance, atol=1e-9)
+    elif is_dataclass(wanted):
+        for name in {x.name for x in fields(wanted)} - {"settings", "differences", "evidence"}:
+            assert_same(getattr(got, name), getattr(wanted, name), tolerance)
+    elif isinstance(wanted, dict):
+        assert list(got) == list(wanted)
+        assert_same(list(got.values()), list(wanted.values()), tolerance)
+    elif isinstance(wanted, list | tuple):
+        for pair in zip(got, wanted, strict=True):
+            assert_same(*pair, tolerance)
+    elif isinstance(wanted, float):
+        assert got == pytest.approx(wanted, rel=tolerance, abs=1e-12, nan_ok=True)
+    else:
+        assert got == wanted
+
+
+@pytest.mark.usefixtures("never_repeated")
+@pytest.mark.parametrize(("function", "asked"), CALLS)
+def test_counts_give_every_number_and_caution_of_the_repeated_rows(function, asked):
+    result = function(TABLE, **asked, counts="n")
+    assert_same(result, function(PEOPLE, **asked))
+    assert "'n'" in words(result)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "rank", "split": PredefinedSplit(TABLE.index % 3)},
+        {"cluster": "site", "weights": "weight"},
+        {"permissible": v.Continuous("amount", "rank"), "scale": "skill", "loss": "brier"},
+    ],
+)
+def test_up_to_a_million_people_every_option_takes_counts(options):
+    repeated = {"split": PredefinedSplit(PEOPLE.index % 3)} if "split" in options else {}
+    result = v.falsify(TABLE, **TWO_PROXIES | options, counts="n")
+    assert_same(result, v.falsify(PEOPLE, **TWO_PROXIES | options | repeated), 0)
+
+
+@pytest.mark.parametrize("times", [1_000, 10**7])
+def test_each_pattern_of_the_outcomes_is_dealt_evenly_and_at_random(times):
+    table = TABLE.assign(n=TABLE["n"] * times + 1)
+    sample = read_sample(table, ["score"], ["bad", "good"], counts="n").prepared()
+    divided, folds = with_folds(v.CrossFit(), sample, 0)
+    parts = np.zeros((5, 700))
+    for own, fold in zip(parts, folds, strict=True):
+        own[divided.index[fold.test]] = divided.design.weights[fold.test]
+    assert (parts.sum(axis=0) == table["n"]).all()
+    deviates = (parts[0] - table["n"] / 5) / np.sqrt(table["n"] * 0.16)
+    assert deviates[table["n"] > 1].std() == pytest.approx(1, abs=0.1)
+    by_pattern = pd.DataFrame(parts.T).groupby([table["bad"], table["good"]]).sum()
+    assert np.ptp(by_pattern.to_numpy(), axis=1).max() <= (1 if times == 1_000 else 10**6)
+
+
+@pytest.mark.parametrize("split", [v.CrossFit(), v.Holdout(0.3)])
+def test_billions_have_the_contrast_of_their_population(split):
+    result = v.falsify(TABLE.assign(n=TABLE["n"] * 10**7), **TWO_PROXIES, counts="n", split=split)
+    losses = {}
+    for name in ("bad", "good"):
+        fit = sm.Logit(PEOPLE[name].to_numpy(), sm.add_constant(PEOPLE["score"].to_numpy()))
+        losses[name] = -fit.fit(disp=0).llf / len(PEOPLE)
+    good = result.contrasts.loc["good"]
+    assert good["estimate"] == pytest.approx(
+        losses["bad"] - losses["good"], abs=good["std_error"] * 4
+    )
+    assert good["std_error"] < 1e-5
+    assert result.rows["used"] == len(PEOPLE) * 10**7
+    assert result.differences is None
+
+
+@pytest.mark.parametrize(
+    ("count", "said"),
+    [
+        (2.5, "fractional in data row 4"),
+        (-1, "negative in data row 4"),
+        (np.nan, "missing in data row 4"),
+        (1e13, "limit is 1,000,000,000,000"),
+    ],
+)
+def test_a_bad_count_is_refused(count, said):
+    with pytest.raises(v.InputError, match=said):
+        v.falsify(TABLE.assign(n=TABLE["n"].mask(TABLE.index == 3, count)), **ASKED, counts="n")
+
+
+def test_a_message_names_the_row_of_the_table():
+    with pytest.raises(v.InputError, match=r"data row 21\b"):
+        v.falsify(TABLE.assign(good=TABLE["good"].where(TABLE.index != 20)), **ASKED, counts="n")
+
+
+@pytest.mark.usefixtures("never_repeated")
+@pytest.mark.parametrize(
+    ("function", "options", "said"),
+    [
+        (v.falsify, {"cluster": "site", "weights": "weight"}, "`weights` and `cluster`"),
+        (v.falsify, {"method": "bootstrap"}, "'bootstrap' does not support counts"),
+        (v.falsify, {"variance": "jackknife"}, "the jackknife"),
+        (v.falsify, {"calibration": "isotonic"}, "isotonic"),
+        (v.falsify, {"split": KFold()}, "the split KFold"),
+        (v.falsify, {"permissible": v.Continuous("amount"), "scale": "concordance"}, "amount"),
+        (v.falsify, {"impermissible": v.Mislabelled("bad", sensitivity=0.9)}, "mislabelled"),
+        (v.selection_sensitivity, {"permissible": "gappy", "outcome": "gappy"}, "gappy"),
+        (v.power, {"n": 100}, "`power`"),
+    ],
+)
+def test_what_needs_a_row_for_each_person_is_refused_by_name(function, options, said):
+    with pytest.raises(v.InputError, match=said):
+        function(TABLE, **TWO_PROXIES | options, counts="n")

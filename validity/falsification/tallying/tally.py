@@ -1,0 +1,164 @@
+"""Counting the people in each cell of a Dask DataFrame, one partition at a time.
+
+All partitions share their bins' edges, and all of a bin's cells share its mean, so that neither the
+order of the rows nor an outcome can get into a score.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validity import limits
+from validity.arrays import Array
+from validity.errors import InputError, listing
+from validity.falsification.tallying.uses import Use, spelt
+from validity.fits.binning import bin_codes
+from validity.inputs.counts import checked_counts
+from validity.ordered import Ordered
+
+BINS = 1_024
+_SAMPLED = 200_000
+_MERGED_AT_ONCE = 16
+_MOST_DENSE_CELLS = 1 << 22
+_PEOPLE = -1  # A tally's columns are numbers: 0, 1, … for the keys, and below this for sums.
+
+Edges = dict[str, Array]
+
+
+def tally(
+    data: Any, uses: Mapping[str, Use], counts: str | None
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The used columns and then the counts, and the number of bins of any score that was binned."""
+    from dask import delayed
+
+    data = data.rename(columns=str) if any(not isinstance(x, str) for x in data.columns) else data
+    names, edges = list(uses), _edges(data, uses)
+    counts = None if counts is None else spelt(counts, list(data.columns))
+    needed = data[list(dict.fromkeys([*names, *filter(None, [counts])]))]
+    parts = [delayed(_of_partition)(part, names, edges, counts) for part in needed.to_delayed()]
+    while len(parts) > 1:
+        starts = range(0, len(parts), _MERGED_AT_ONCE)
+        parts = [delayed(_merged)(parts[i : i + _MERGED_AT_ONCE], names) for i in starts]
+    if not len(cells := parts[0].compute()):
+        raise InputError("The Dask DataFrame has no rows, or none with a count above 0.")
+    table, binned = {}, {}
+    for key, name in enumerate(names):
+        table[name] = cells[key]
+        if name in edges:
+            table[name], exact = _means(cells, key, edges[name])
+            if uses[name].is_score and not exact:
+                binned[name] = cells[key].nunique()
+    table["_" * max(map(len, names)) + "count"] = cells[_PEOPLE]
+    return pd.DataFrame(table), binned
+
+
+def _edges(data: Any, uses: Mapping[str, Use]) -> Edges:
+    """Each cut is a bin by itself, so that ties and thresholds are exact."""
+    from dask import compute, delayed
+
+    edges, fine, each = {}, [], max(100, _SAMPLED // data.npartitions)
+    for name, use in uses.items():
+        dtype = data.dtypes[name]
+        if use.needs_values or dtype.kind not in "iuf":
+            continue
+        precision = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64
+        cuts = np.array(use.cuts, precision)
+        if use.is_score:
+            drawn = compute(*(delayed(_some)(part, each) for part in data[name].to_delayed()))
+            ordered = Ordered.of(np.concatenate(drawn).astype(precision))
+            fine += [name] * (len(ordered.rises) >= BINS)
+            cuts = np.append(cuts, _quantiles(ordered))
+        edges[name] = np.union1d(cuts, np.nextafter(cuts, precision(-np.inf)))
+    if len(fine) > 1:
+        raise InputError(
+            f"The scores {listing(fine)} each have over {BINS:,} values, and a tally of a Dask "
+            "DataFrame can hold one such score. Take one at a time, or round them."
+        )
+    return edges
+
+
+def _some(column: pd.Series, count: int) -> Array:
+    values = _floats(column.iloc[:: max(1, len(column) // count)])
+    return values[np.isfinite(values)]
+
+
+def _floats(column: pd.Series) -> Array:
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _quantiles(ordered: Ordered) -> Array:
+    """Evenly spaced in the normal scores, so that the bins are narrow in the tails too."""
+    from scipy.special import ndtr
+
+    if len(ordered.rises) < BINS:
+        return np.unique(ordered.values)
+    return ordered.nearest(ndtr(np.linspace(-4, 4, BINS)))
+
+
+def _of_partition(
+    part: pd.DataFrame, names: list[str], edges: Edges, counts: str | None
+) -> pd.DataFrame:
+    people = None if counts is None else checked_counts(part[counts])
+    floats = {name: _floats(part[name]) for name in edges}
+    coded = [_binned(floats[x], edges[x]) if x in edges else _coded(part[x]) for x in names]
+    cell, size = np.zeros(len(part), np.intp), 1
+    for codes, values in coded:
+        cell *= len(values)
+        cell += codes
+        if (size := size * len(values)) > _MOST_DENSE_CELLS:
+            cell, distinct = pd.factorize(cell)
+            _refuse_too_many(size := len(distinct), names)
+    used = np.flatnonzero(held := np.bincount(cell, people))
+    example = np.empty(size, np.intp)
+    example[cell] = np.arange(len(cell))
+    columns = {key: values.take(codes[example[used]]) for key, (codes, values) in enumerate(coded)}
+    for name, values in floats.items():
+        with np.errstate(invalid="ignore"):
+            sums = np.bincount(cell, values if people is None else values * people)
+        columns[_sum_of(names.index(name))] = sums[used]
+    return pd.DataFrame(columns | {_PEOPLE: held[used]})
+
+
+def _sum_of(key: int) -> int:
+    return _PEOPLE - 1 - key
+
+
+def _binned(values: Array, edges: Array) -> tuple[Array, Array]:
+    """Past the bins come codes for infinity and for a missing value."""
+    if (finite := np.isfinite(values)).all():
+        return bin_codes(edges, values), np.arange(len(edges) + 1)
+    codes = np.where(finite, np.searchsorted(edges, values), len(edges) + 1 + np.isnan(values))
+    return codes, np.arange(len(edges) + 3)
+
+
+def _coded(column: pd.Series) -> tuple[Array, Any]:
+    if column.dtype == bool:
+        return column.to_numpy().view(np.int8), np.array([False, True])
+    return pd.factorize(column, use_na_sentinel=False)
+
+
+def _merged(parts: list[pd.DataFrame], names: list[str]) -> pd.DataFrame:
+    keys = list(range(len(names)))
+    cells = pd.concat(parts).groupby(keys, dropna=False, observed=True, sort=False).sum()
+    _refuse_too_many(len(cells), names)
+    return cells.reset_index()
+
+
+def _refuse_too_many(cells: int, names: list[str]) -> None:
+    remedy = (
+        "A Dask DataFrame is tallied, so all but the score must have few values, or be cut by a "
+        'rule with a number in it, such as "cost > 5000".'
+    )
+    limits.at_most(limits.TALLY_ROWS, cells, f"or more combinations of {listing(names)}", remedy)
+
+
+def _means(cells: pd.DataFrame, key: int, edges: Array) -> tuple[Array, bool]:
+    """Each cell's value, and whether every bin with rows in it holds one value alone."""
+    codes, size, top = cells[key].to_numpy(), len(edges) + 3, edges.dtype.type(np.inf)
+    people, sums = (np.bincount(codes, cells[x], size) for x in (_PEOPLE, _sum_of(key)))
+    low, high = np.nextafter(np.append(-top, edges), top), np.append(edges, top)
+    means = np.clip(sums[:-2] / np.maximum(people[:-2], 1), low, high).astype(edges.dtype)
+    means = np.append(means, np.array([np.inf, np.nan], edges.dtype))
+    return means[codes], not people[:-2][low < high].any()
