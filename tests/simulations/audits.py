@@ -134,7 +134,7 @@ Cleary's test assumes a straight line, and **bold** marks a rate over three erro
 {false_gaps()}
 
 Small groups, with a rare or skewed outcome: how often any simultaneous interval excludes 0, in
-1,000 data sets. For the power, in 200, the last group's outcome is some three to seven times as high.
+1,000 data sets. For the power, in 200, the last group's outcome is 3 to 7 times as high.
 
 {sparse_gaps()}
 
@@ -177,8 +177,8 @@ should hold *all* tied scores at 95%. With several it promises that for each one
 ## Pooled sites
 
 The coverage of `falsify_by(...).pooled` in 500 data sets. Sites have 200 to 800 rows, for a
-standard error near .035, and their true contrasts are normal with standard deviation τ. The last row
-has 300 data sets, and is where [the method fails](studies.md).
+standard error near .035, and their true contrasts are normal with standard deviation τ. The last
+row has 300 data sets, and is where [the method fails](studies.md).
 
 {pooled_sites()}
 """
