@@ -1,4 +1,4 @@
-"""How a cost grows with its job. `python -m tests.benchmarks.growth` prints these rows alone."""
+"""How a cost grows with its job. Each yields rows as in `jobs`."""
 
 import time
 import tracemalloc
@@ -124,19 +124,4 @@ def time_and_peak(job):
     return measured
 
 
-def growth():
-    for job in (
-        audits,
-        pilots,
-        many_outcomes,
-        leave_one_out,
-        sampler_runs,
-        study_data,
-        large_audits,
-    ):
-        yield from job()
-
-
-if __name__ == "__main__":
-    for what, first, second, unit, target in growth():
-        print(f"{what}: {first:.4g} / {second:.4g} {unit} = {first / second:.3g} ({target})")
+JOBS = [audits, pilots, many_outcomes, leave_one_out, sampler_runs, study_data, large_audits]

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -22,40 +23,27 @@ from tests.support import LSAC_PROXIES, RACE, TWO_PROXIES, rows, run
 FOUR = {"score": "score", "impermissible": "y0", "permissible": ["y1", "y2", "y3"]}
 
 
-def seconds(job):
-    start = time.perf_counter()
+def processor_time():
+    """With that of the programs that this one has run to their end."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def seconds(job, clock=processor_time):
+    start = clock()
     job()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def best(*jobs, rounds=5):
+def best(*jobs, rounds=5, clock=processor_time):
     """Each job's least time. They take turns, so that a slow spell falls on all of them."""
-    return np.min([[seconds(job) for job in jobs] for _ in range(rounds)], axis=0)
+    return np.min([[seconds(job, clock) for job in jobs] for _ in range(rounds)], axis=0)
 
 
-def four_outcomes(n):
-    rng = np.random.default_rng(0)
+def four_outcomes(n, seed=0):
+    rng = np.random.default_rng(seed)
     score = rng.standard_normal(n)
     outcomes = {f"y{k}": rng.random(n) < expit((0.5 + 0.3 * k) * score) for k in range(4)}
     return pd.DataFrame({"score": score} | outcomes)
-
-
-def falsification():
-    data = four_outcomes(10**6)
-    arrays = data["score"].to_numpy(), np.ascontiguousarray(data.iloc[:, 1:].to_numpy().T)
-    peer, ours = best(lambda: peers.cross_fit(*arrays), lambda: v.falsify(data, **FOUR))
-    yield "scikit-learn's cross-fit / `falsify`, 1e6 rows and 4 outcomes", peer, ours, "s", "≥ 4"
-    large = four_outcomes(10**7)
-    [slower] = best(lambda: v.falsify(large, **FOUR), rounds=2)
-    yield "`falsify` at 1e7 rows / at 1e6", slower, ours, "s", "about 10"
-    # VmHWM is Linux's peak resident memory. It starts afresh in a new program.
-    script = (
-        "import validity as v; from tests.benchmarks.jobs import FOUR, four_outcomes;"
-        "v.falsify(four_outcomes(10**7), **FOUR); print(open('/proc/self/status').read())"
-    )
-    status = subprocess.check_output([sys.executable, "-c", script], text=True)
-    peak = int(status.split("VmHWM:")[1].split()[0]) * 1_024 / 1e9
-    yield "the whole process's peak memory at 1e7 rows / the budget", peak, 3, "GB", "≤ 1"
 
 
 def algorithm_2():
@@ -121,10 +109,6 @@ def audit():
 
 
 def studies():
-    found = best(
-        lambda: peers.simulate_twins(200), lambda: v.simulate("twins", replicates=200), rounds=2
-    )
-    yield "a scikit-learn and SciPy loop / `simulate`, 200 data sets, one core", *found, "s", "≥ 5"
     data = rows(20_000)
     vary = {
         "scale": ["loss", "skill"],
@@ -138,8 +122,9 @@ def studies():
         lambda: v.multiverse(data, **TWO_PROXIES, vary=vary),
     )
     yield "24 lone calls / `multiverse`, 20,000 rows", *found, "s", "≥ 3"
-    jobs = [partial(v.simulate, "twins", replicates=1_000, n_jobs=n) for n in (1, 2)]
-    yield "`simulate` on 1 worker / on 2, once started", *best(*jobs, rounds=3), "s", "≥ 1.6"
+    jobs = [partial(v.simulate, "twins", replicates=4_000, n_jobs=n) for n in (1, 2)]
+    found = best(*jobs, rounds=3, clock=time.perf_counter)
+    yield "`simulate` on 1 worker / on 2, once started, by the clock", *found, "s", "≥ 1.6"
 
 
 def files():
@@ -159,4 +144,4 @@ def files():
         yield "a report's size at 1e6 rows / at 1,000", *sizes, "kB", "about 1"
 
 
-JOBS = [falsification, algorithm_2, bayes, latent, audit, studies, files]
+JOBS = [algorithm_2, bayes, latent, audit, studies, files]

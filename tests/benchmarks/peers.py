@@ -19,10 +19,11 @@ def cross_fit(score, outcomes):
     return stats.ttest_1samp(losses[0] - losses[1:], 0, axis=1, alternative="greater").pvalue.max()
 
 
-def simulate_twins(replicates):
+def simulate(slopes, replicates):
     rng = np.random.default_rng(0)
     scores = (rng.standard_normal(2_000) for _ in range(replicates))
-    return np.mean([cross_fit(s, rng.random((2, 2_000)) < expit(s)) <= 0.05 for s in scores])
+    drawn = ((s, rng.random((2, 2_000)) < expit(np.outer(slopes, s))) for s in scores)
+    return np.mean([cross_fit(*data) <= 0.05 for data in drawn])
 
 
 def permute(differences, permutations):

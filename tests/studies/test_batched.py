@@ -14,7 +14,7 @@ from validity.fits.binning import bin_codes
 from validity.scoring import tallied
 from validity.studies.simulation import batched
 from validity.studies.simulation.catalogue import SCENARIOS, resolve_scenario
-from validity.studies.simulation.replicates import Cell, Experiment
+from validity.studies.simulation.replicates import Cell, Experiment, _finding
 
 
 def both_paths(name, n, replicates):
@@ -25,12 +25,9 @@ def both_paths(name, n, replicates):
     def told(one):
         if isinstance(one, str):
             return one, []
-        numbers = np.array(
-            [one.estimate, one.differences.std_error]
-        ) / one.differences.std_error.max(initial=1e-9)
-        return (one.passes, one.clean_pass, [x.code for x in one.raised]), numbers
+        return (one.passes, one.clean_pass, one.codes), [one.estimate, one.lower, one.upper]
 
-    plain = map(experiment.replicate, range(replicates))
+    plain = ([*map(_finding, experiment.replicate(r))] for r in range(replicates))
     return ([told(x) for [x] in path] for path in (experiment.replicates(0, replicates), plain))
 
 
@@ -47,7 +44,9 @@ def both_paths(name, n, replicates):
 def test_batched_replicates_have_the_plain_passes_and_cautions(name, n):
     for (said, numbers), (plain_said, plain_numbers) in zip(*both_paths(name, n, 6), strict=True):
         assert said == plain_said
-        np.testing.assert_allclose(numbers, plain_numbers, atol=1e-4)
+        if len(numbers):
+            std_error = np.max(plain_numbers[2] - plain_numbers[1]) / 4
+            np.testing.assert_allclose(numbers, plain_numbers, atol=1e-4 * std_error + 1e-12)
 
 
 def test_the_batch_is_what_serves_ordinary_replicates(monkeypatch):

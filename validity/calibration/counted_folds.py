@@ -36,7 +36,7 @@ def with_folds(split: Split, sample: Sample, seed: int) -> tuple[Sample, list[Fo
         raise too_many_for(f"the split {split}")
     fold, rows = np.nonzero(parts)
     divided = sample.of_rows(rows).counted_by(Counted(len(rows), parts[fold, rows].astype(float)))
-    return divided, [Fold(np.flatnonzero(fold == f)) for f in tested]
+    return divided, [Fold(np.flatnonzero(fold == f), dealt=len(tested) > 1) for f in tested]
 
 
 def _by_pattern(counts: Array, patterns: Array, folds: int, rng: np.random.Generator) -> Array:

@@ -45,7 +45,17 @@ class FoldFits:
         return np.ones((self.sample.n, 1)) if self.base_basis is None else self.base_basis.table
 
     @cached_property
+    def is_cross_fit(self) -> bool:
+        """Whether each row is evaluated once, and calibrates in all the other folds."""
+        return (
+            all(x.dealt for x in self.folds)
+            and sum(len(x.test) for x in self.folds) == self.sample.n
+        )
+
+    @cached_property
     def times_evaluated(self) -> Array:
+        if self.is_cross_fit:
+            return np.ones(self.sample.n, dtype=np.int16)
         times = np.zeros(self.sample.n, dtype=np.int16)
         for fold in self.folds:
             times[fold.test] += 1
@@ -58,8 +68,8 @@ class FoldFits:
 
     @cached_property
     def ever_calibrates(self) -> Array:
-        ever = np.zeros(self.sample.n, dtype=bool)
-        for fold in self.folds:
+        ever = np.full(self.sample.n, self.is_cross_fit)
+        for fold in () if self.is_cross_fit else self.folds:
             ever |= fold.calibrates(self.sample.n)
         return ever
 

@@ -69,10 +69,14 @@ Split = CrossFit | Holdout | Splitter | str
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The positions of the rows to evaluate. The rest calibrate, unless `train` says which do."""
+    """The positions of the rows to evaluate. The rest calibrate, unless `train` says which do.
+
+    It was `dealt` if it is one of `CrossFit`'s, which divide all the rows between them.
+    """
 
     test: np.ndarray
     train: np.ndarray | None = None
+    dealt: bool = False
 
     def calibrates(self, n: int) -> np.ndarray:
         mask = np.full(n, self.train is None)
@@ -135,7 +139,7 @@ def _cross_fit(folds: int, sample: Sample, rng: np.random.Generator) -> list[Fol
     turns += np.repeat(((dealt_before - starts) % folds).astype(np.int8), sizes)
     fold[shuffled[by_pattern]] = (turns - turns // folds * folds).astype(np.int8)  # Quicker than %.
     fold = sample.design.per_row(fold)
-    return [Fold(np.flatnonzero(fold == f)) for f in range(folds)]
+    return [Fold((fold == f).nonzero()[0], dealt=True) for f in range(folds)]
 
 
 def fold_codes(sample: Sample) -> np.ndarray:

@@ -105,7 +105,9 @@ def bin_edges(ordered: Ordered, bins: int) -> Array:
     values, rises = ordered.values, ordered.rises
     if len(rises) < bins:
         return values[rises]
-    edges = np.unique(ordered.at(np.arange(1, bins) * ordered.n // bins - 1))
+    edges = ordered.at(np.arange(1, bins) * ordered.n // bins - 1)
+    if len(rises) < ordered.n - 1:
+        edges = np.unique(edges)
     if edges[-1] == values[-1]:
         # The top bin is one tied value: keep it apart from the bin below.
         edges = np.unique(np.append(edges[:-1], values[rises[-1]]))

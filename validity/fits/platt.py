@@ -19,7 +19,7 @@ _CHUNK = 1 << 16  # Numbers in one block of work: small enough to stay in the pr
 _MANY_ROWS = 1 << 15
 _MOST_CELLS = 1 << 14
 # A cell's width, in standard deviations of the score, and the slope up to which it is narrow enough
-# to leave errors near 1e-10 in one large data set, and 1e-7 in each of many small ones.
+# to leave errors near 1e-10 in one large data set, and under 1e-4 standard errors in small ones.
 _NARROW, _WIDE, _STEEPEST = 2.0**-7, 2.0**-4, 4
 _STEPS_ON_NODES, _STEPS_TOGETHER = 25, 8
 _MOST_STEPS = 300

@@ -34,9 +34,7 @@ def _tally(held_out: HeldOut) -> HeldOut | None:
         return None
     classes = [len(cast(DiscreteOutcome, outcome).classes) for outcome in sample.outcomes]
     shape = [len(bins.rows), len(folds), *classes]
-    if _ROWS_TO_A_CELL * math.prod(shape) > sample.n:
-        return None
-    if any(fold.train is not None for fold in folds) or (fits.times_evaluated != 1).any():
+    if not fits.is_cross_fit or _ROWS_TO_A_CELL * math.prod(shape) > sample.n:
         return None
     cell = bins.codes.astype(np.int32) * np.int32(len(folds))
     for f, fold in enumerate(folds):
@@ -58,7 +56,7 @@ def _tally(held_out: HeldOut) -> HeldOut | None:
         outcomes=tuple(outcomes),
         index=pd.RangeIndex(len(used)),
     ).counted_by(Counted(len(used), counts[used].astype(np.float64)))
-    folds = [Fold(np.flatnonzero(fold_of == f)) for f in range(len(folds))]
+    folds = [Fold(np.flatnonzero(fold_of == f), dealt=True) for f in range(len(folds))]
     base_rates = replace(fits, sample=cells, basis=None, folds=folds, fits=fits.base)
     tally = hold_out(base_rates, held_out.loss, held_out.seed)
     vars(tally)["bins"] = replace(bins, codes=codes)

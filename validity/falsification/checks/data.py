@@ -63,10 +63,20 @@ def _cautions(held_out: HeldOut, alpha: float, by_losses: bool) -> Iterator[Caut
     yield from large_alpha(alpha)
 
 
+def signal(held_out: HeldOut, proxy: Losses, known: float | None = None) -> float:
+    """The p-value of the score's skill on a proxy. A batch may have made it `known`."""
+    return held_out.once(
+        ("signal", proxy), lambda: signals(proxy, held_out.design)[0] if known is None else known
+    )
+
+
+def signals(losses: Losses, design: Design) -> Array:
+    return t_test(mean_of(losses.base_rows - losses.rows, design))
+
+
 def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]:
     outcome = proxy.outcome
-    [p] = t_test(mean_of(proxy.base_rows - proxy.rows, held_out.design))
-    if p > alpha:
+    if (p := signal(held_out, proxy)) > alpha:
         yield Caution(
             "no_signal",
             f"The score's skill on the permissible proxy {outcome.name!r} is "

@@ -1,24 +1,55 @@
-"""Which replicates can be scored together, and scoring them so."""
+"""Carrying replicates through the fits, the losses and the t-tests together.
+
+The statistics are the plain path's own, given a column for each replicate. A pass on either scale
+calls for cross-checks whose fits differ from one data set to the next, so those run one by one.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from validity.arrays import Array
 from validity.calibration.choices import PLATT
 from validity.calibration.splits import CrossFit, make_folds
 from validity.design import Design
 from validity.falsification.analysis import DEFAULTS, Analysis
+from validity.falsification.checks.data import data_cautions, signal, signals
+from validity.falsification.judgement import Judgement
+from validity.inference.t import TTest, t_interval, t_test
 from validity.losses import LogLoss
 from validity.outcomes import has_plain_classes
 from validity.outcomes.binary import BinaryOutcome
 from validity.sample import Sample
 from validity.scoring.batch import hold_out_together
-from validity.scoring.held_out import HeldOut
+from validity.scoring.contrast import ContrastEstimate
+from validity.scoring.contrast_rows import on_scale
+from validity.scoring.differences import mean_of
+from validity.scoring.held_out import HeldOut, Losses
+from validity.scoring.scales import rare_outcome_variance
 
-_NUMBERS_AT_ONCE = 1 << 16
-_FEWEST_TOGETHER = 2
+_NUMBERS_AT_ONCE = 34_000
 _READING = ("weights", "cluster", "design", "observed", "given", "where", "counts")
+
+
+class Finding(NamedTuple):
+    """All that a simulation keeps of one analysis."""
+
+    passes: bool
+    clean_pass: bool
+    estimate: Array
+    lower: Array
+    upper: Array
+    codes: list[str]
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> "Finding":
+        codes = [caution.code for caution in judgement.raised]
+        return cls(
+            judgement.passes, judgement.clean_pass, judgement.estimate, *judgement.interval, codes
+        )
 
 
 def serves(analysis: Analysis) -> bool:
@@ -56,19 +87,65 @@ def tidy_sample(
 
 
 def held_out_together(
-    samples: Sequence[Sample], seeds: Sequence[int], analysis: Analysis, n: int
-) -> list[HeldOut | None]:
-    """For prepared samples. `None` is for each that the plain path must score."""
-    scored: list[HeldOut | None] = [None] * len(samples)
-    suited = [r for r, sample in enumerate(samples) if _suits(sample, analysis, n)]
-    if len(suited) >= _FEWEST_TOGETHER:
-        own, own_seeds = [samples[r] for r in suited], [seeds[r] for r in suited]
-        folds = [make_folds(analysis.split, *pair) for pair in zip(own, own_seeds, strict=True)]
-        for r, one in zip(
-            suited, hold_out_together(own, folds, analysis.loss, own_seeds), strict=True
-        ):
-            scored[r] = one
-    return scored
+    samples: Mapping[int, Sample], seeds: Sequence[int], analysis: Analysis, n: int
+) -> dict[int, HeldOut]:
+    """For prepared samples by their position, without those that the plain path must score."""
+    if not (suited := [r for r, sample in samples.items() if _suits(sample, analysis, n)]):
+        return {}
+    folds = [make_folds(analysis.split, samples[r], seeds[r]) for r in suited]
+    scored = hold_out_together(
+        [samples[r] for r in suited], folds, analysis.loss, [seeds[r] for r in suited]
+    )
+    return {r: one for r, one in zip(suited, scored, strict=True) if one is not None}
+
+
+def failures_among(scored: Mapping[int, HeldOut], analysis: Analysis) -> dict[int, Finding]:
+    """The finding of each replicate that passes on neither scale."""
+    batch = list(scored.values())
+    by_t = type(analysis.method) is TTest and analysis.variance == "sandwich"
+    if not batch or not by_t or analysis.scale == "concordance":
+        return {}
+    design, (first, *proxies) = (
+        batch[0].design,
+        map(_side_by_side, zip(*(x.losses for x in batch), strict=True)),
+    )
+    passes, limits = np.zeros(len(batch), bool), []
+    for scale in ("loss", "skill"):
+        own = on_scale(first, scale)[0]
+        contrasts = [mean_of(own - on_scale(proxy, scale)[0], design) for proxy in proxies]
+        if scale == analysis.scale == "skill":  # Otherwise it could only take a pass away.
+            contrasts = _with_rare_outcomes(contrasts, batch)
+        p_values = np.max([t_test(x, analysis.margin_on(scale)) for x in contrasts], axis=0)
+        passes |= (p_values <= analysis.alpha) | np.array([x.constant for x in contrasts]).any(
+            axis=0
+        )
+        if scale == analysis.scale:
+            limits = [(x.estimate, *t_interval(x, analysis.alpha)) for x in contrasts]
+    for j, proxy in enumerate(proxies, 1):
+        for held_out, p in zip(batch, signals(proxy, design), strict=True):
+            signal(held_out, held_out.losses[j], p)
+
+    def finding(held_out: HeldOut, numbers: Array) -> Finding:
+        cautions = data_cautions(held_out, analysis.alpha, analysis.scale)
+        return Finding(False, False, numbers[0], numbers[1], numbers[2], [x.code for x in cautions])
+
+    each = zip(scored, np.transpose(limits), passes, strict=True)
+    return {r: finding(scored[r], numbers) for r, numbers, passed in each if not passed}
+
+
+def _side_by_side(each: Sequence[Losses]) -> Losses:
+    names = ("rows", "base_rows", "mean", "base_mean")
+    stacked: dict[str, Any] = {x: np.array([getattr(one, x) for one in each]).T for x in names}
+    return replace(each[0], **stacked)
+
+
+def _with_rare_outcomes(
+    contrasts: list[ContrastEstimate], batch: Sequence[HeldOut]
+) -> list[ContrastEstimate]:
+    estimates = np.transpose([x.estimate for x in contrasts])
+    more = np.transpose([*map(rare_outcome_variance, batch, estimates)])
+    pairs = zip(contrasts, more, strict=True)
+    return [replace(x, covariance=x.covariance + np.diag(added)) for x, added in pairs]
 
 
 def _suits(sample: Sample, analysis: Analysis, n: int) -> bool:

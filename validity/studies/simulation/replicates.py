@@ -18,6 +18,7 @@ from validity.falsification.scorer import Scorer
 from validity.inference.method import versions_with
 from validity.seeds import stream
 from validity.studies.simulation import batched
+from validity.studies.simulation.batched import Finding
 from validity.studies.simulation.scenario import Scenario
 from validity.studies.workers import Workers
 
@@ -55,23 +56,33 @@ class Experiment:
         seed, scorer = self._drawn(number)
         return [_judged(scorer, replace(cell.analysis, seed=seed)) for cell in self.cells]
 
-    def replicates(self, start: int, stop: int) -> Iterator[list[Judgement | str]]:
+    def replicates(self, start: int, stop: int) -> Iterator[list[Finding | str]]:
         """The same for a run of them, which are fitted and scored together where they can be."""
         served = [cell.analysis for cell in self.cells if batched.serves(cell.analysis)]
         size = batched.batch_size(self.n)
-        if not served or size == 1:
-            yield from map(self.replicate, range(start, stop))
-            return
-        for first in range(start, stop, size):
-            drawn = [self._drawn(r, shortcut=True) for r in range(first, min(first + size, stop))]
-            read = [(seed, x) for seed, x in drawn if isinstance(x, Scorer)]
-            samples, seeds = [x.sample for _, x in read], [seed for seed, _ in read]
-            together = batched.held_out_together(samples, seeds, served[0], self.n)
-            for (seed, scorer), held_out in zip(read, together, strict=True):
-                if held_out is not None:
-                    scorer.keep(replace(served[0], seed=seed), held_out)
-            for seed, x in drawn:
-                yield [_judged(x, replace(cell.analysis, seed=seed)) for cell in self.cells]
+        if served and size > 1:
+            for first in range(start, stop, size):
+                yield from self._together(range(first, min(first + size, stop)), served[0])
+        else:
+            yield from ([*map(_finding, self.replicate(r))] for r in range(start, stop))
+
+    def _together(self, numbers: range, served: Analysis) -> Iterator[list[Finding | str]]:
+        seeds, scorers = zip(*(self._drawn(r, shortcut=True) for r in numbers), strict=True)
+        samples = {r: x.sample for r, x in enumerate(scorers) if isinstance(x, Scorer)}
+        scored = batched.held_out_together(samples, seeds, served, self.n)
+        known = [
+            batched.failures_among(scored, cell.analysis)
+            if batched.serves(cell.analysis) and cell.analysis.split == served.split
+            else {}
+            for cell in self.cells
+        ]
+        for r, (seed, scorer) in enumerate(zip(seeds, scorers, strict=True)):
+            if r in scored and not all(r in found for found in known):
+                scorer.keep(replace(served, seed=seed), scored[r])
+            yield [
+                found.get(r) or _finding(_judged(scorer, replace(cell.analysis, seed=seed)))
+                for cell, found in zip(self.cells, known, strict=True)
+            ]
 
     def _drawn(self, number: int, shortcut: bool = False) -> tuple[int, Scorer | str]:
         rng = self.rng(number)
@@ -112,28 +123,31 @@ def _judged(scorer: Scorer | str, analysis: Analysis) -> Judgement | str:
         return reason(error)
 
 
+def _finding(judgement: Judgement | str) -> Finding | str:
+    return judgement if isinstance(judgement, str) else Finding.of(judgement)
+
+
 def _run_batch(experiments: Sequence[Experiment], batch: tuple[int, int, int]) -> list[Tally]:
     position, start, stop = batch
     experiment = experiments[position]
     tallies: list[Counter[str]] = [Counter() for _ in experiment.cells]
-    for judgements in experiment.replicates(start, stop):
-        for tally, cell, judgement in zip(tallies, experiment.cells, judgements, strict=True):
-            tally.update(_counts(judgement, cell))
+    for findings in experiment.replicates(start, stop):
+        for tally, cell, finding in zip(tallies, experiment.cells, findings, strict=True):
+            tally.update(_counts(finding, cell))
     return [dict(tally) for tally in tallies]
 
 
-def _counts(judgement: Judgement | str, cell: Cell) -> Tally:
-    if isinstance(judgement, str):
-        return {f"failed {judgement}": 1}
-    error = float(judgement.estimate[cell.proxy] - cell.truth)
-    lower, upper = (limit[cell.proxy] for limit in judgement.interval)
+def _counts(finding: Finding | str, cell: Cell) -> Tally:
+    if isinstance(finding, str):
+        return {f"failed {finding}": 1}
+    error = float(finding.estimate[cell.proxy] - cell.truth)
     return {
-        "passes": int(judgement.passes),
-        "clean": int(judgement.clean_pass),
-        "covered": int(lower <= cell.truth <= upper),
+        "passes": int(finding.passes),
+        "clean": int(finding.clean_pass),
+        "covered": int(finding.lower[cell.proxy] <= cell.truth <= finding.upper[cell.proxy]),
         "error": error,
         "error²": error**2,
-    } | {f"caution {caution.code}": 1 for caution in judgement.raised}
+    } | {f"caution {code}": 1 for code in finding.codes}
 
 
 def _sealed(path: Path, tallies: list[Tally]) -> bytes:
