@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 import validity as v
 from tests.support import QUESTION, rows
 from tests.test_docs import blocks
-from validity.results.study import STUDIES, study_named
+from validity.results.study import STUDIES, study_named, study_names
 
 result_class = dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 
 
 @pytest.fixture(autouse=True)
 def registry_left_as_it_was():
-    before = dict(STUDIES)
+    before = {name: study_named(name) for name in study_names() if name in STUDIES}
     STUDIES.pop("lift", None)
     yield
     STUDIES.clear()

@@ -1,38 +1,47 @@
 """The command line. Each command parses, calls one function and prints."""
 
+import gc
 import io
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from validity.cli.runner import app
-from validity.cli.status import reserving_status_one
-from validity.version import __version__
+if TYPE_CHECKING:
+    from typer import Typer
 
 # Importing a module registers its commands, and this is their order in the help.
-for _module in ("demo", "falsifying", "auditing", "simulating", "plans"):
-    import_module(f"{__name__}.{_module}")
+_MODULES = ("demo", "falsifying", "auditing", "simulating", "plans")
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"validity {__version__}", flush=True)
-        raise typer.Exit
+def application(only: str | None = None) -> "Typer":
+    """With every command, or with that one alone if there is one of that name."""
+    from copy import copy
+
+    from validity.cli.runner import app
+
+    for module in _MODULES:
+        import_module(f"{__name__}.{module}")
+        if named := [command for command in app.registered_commands if command.name == only]:
+            alone = copy(app)
+            alone.registered_commands = named
+            return alone
+    return app
 
 
-@app.callback()
-def _validity(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Does a score predict what it should, or something it must not?"""
+def __getattr__(name: str) -> "Typer":
+    if name != "app":
+        raise AttributeError(name)
+    return application()
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.disable()  # Imports make many objects and no garbage.
+    from validity.cli.status import reserving_status_one
+
     with reserving_status_one():
+        app = application(next(iter(sys.argv[1:]), None))
+        gc.freeze()
+        gc.enable()
         app(prog_name="validity")

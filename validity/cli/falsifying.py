@@ -29,7 +29,6 @@ from validity.cli.options import (
 from validity.cli.runner import analyse, command
 from validity.plans.arguments import arguments_from, tuned_methods
 from validity.studies.corrections import CORRECTIONS
-from validity.studies.multiverse import checked_grid
 
 
 @dataclass
@@ -186,6 +185,8 @@ def multiverse(
 
 
 def _grid(texts: list[str]) -> dict[str, list[Any]]:
+    from validity.studies.multiverse import checked_grid
+
     grid: dict[str, list[Any]] = {}
     for key, text in (pairs("--vary", [text]).popitem() for text in texts):
         values = value_of(text)

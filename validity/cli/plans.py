@@ -13,7 +13,7 @@ from validity.errors import InputError
 from validity.falsification.result import FalsificationResult
 from validity.inputs.files import read_table
 from validity.output.storage import load
-from validity.plans import execute_plan
+from validity.plans.run import execute_plan
 from validity.plans.template import template
 from validity.results.summary import joined, printable
 from validity.studies import imputations

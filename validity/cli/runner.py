@@ -9,17 +9,16 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import typer
 from typer.core import TyperCommand
 
+import validity as v
 from validity.cli.options import Output, Reading
 from validity.cli.status import BAD_INPUT, NotACleanPass, show, tell
 from validity.errors import InputError
 from validity.falsification.analysis import columns_named
-from validity.output.reports import report, writer_for
-from validity.output.storage import save
 from validity.plans.source import read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.results.summary import printable
@@ -31,6 +30,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"validity {v.__version__}", flush=True)
+        raise typer.Exit
+
+
+@app.callback()
+def _validity(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Does a score predict what it should, or something it must not?"""
 
 
 class Group(Protocol):
@@ -104,6 +118,8 @@ def check(output: Output, *inputs: Path) -> None:
     """Refuse a bad output path before the work, and not after it."""
     refuse_overwriting(filter(None, [output.report, output.save]), inputs)
     if output.report is not None:
+        from validity.output.reports import writer_for
+
         writer_for(output.report)
     if output.save_rows and output.save is None:
         raise InputError("--save-rows needs --save, with the file to write.")
@@ -117,9 +133,9 @@ def deliver(result: Result, output: Output) -> None:
     # The files come first, so that a reader who closes the pipe early does not lose them.
     try:
         if output.save is not None:
-            save(result, output.save, rows=output.save_rows)
+            v.save(result, output.save, rows=output.save_rows)
         if output.report is not None:
-            report(result, output.report)
+            v.report(result, output.report)
     finally:
         show(as_json(result.to_dict()) if output.json else result)
 

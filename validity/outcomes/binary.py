@@ -53,6 +53,12 @@ class BinaryOutcome(DiscreteOutcome):
     def by_class(self, values: Array) -> Array:
         return np.column_stack([1 - values, values])
 
+    def residuals(self, y: Array, p: Array) -> Array:
+        return (y - p)[:, None]
+
+    def shifted(self, p: Array, by: Array) -> Array:
+        return p * np.exp(by[0]) / (1 + p * np.expm1(by[0]))
+
     def row_information(self, p: Array) -> Array:
         return p * (1 - p) if type(self) is BinaryOutcome else super().row_information(p)
 

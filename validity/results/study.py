@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar, overload
 
 from validity.errors import InputError, one_of
@@ -66,6 +67,8 @@ def study(
 
     def register(function: Function) -> Function:
         name, result = function.__name__, _result_class(function)
+        if not full_name(function).startswith("validity."):
+            _import_built_ins()
         taken = STUDIES.get(name)
         # A notebook's cell may run twice, so a study may replace itself.
         if name in _RESERVED or (taken and full_name(taken.function) != full_name(function)):
@@ -104,13 +107,21 @@ def full_name(definition: Callable[..., object]) -> str:
     return f"{definition.__module__}.{definition.__qualname__}"
 
 
+def _import_built_ins() -> None:
+    package = import_module("validity")
+    for name in package.__all__:
+        getattr(package, name)
+
+
 def study_names() -> list[str]:
     """The studies that are registered, and those that are installed but not yet imported."""
+    _import_built_ins()
     return _INSTALLED.names()
 
 
 def study_named(name: str) -> Study:
     """The study, imported from its entry point if it is not registered yet."""
+    _import_built_ins()
     if name not in STUDIES:
         _INSTALLED.refuse_rivals(name)
         _INSTALLED.get(name)

@@ -17,6 +17,7 @@ import numpy as np
 from validity import limits
 from validity.arrays import Array
 from validity.calibration.fold_fits import FoldFits, fit_baselines, fit_each
+from validity.fits.basis import Tabulated
 from validity.fits.fit import Fit
 from validity.losses import AnyLoss, OwnLoss
 from validity.outcomes.outcome import Outcome
@@ -84,10 +85,12 @@ def refit(fold_fits: FoldFits, outcome: Outcome, loss: AnyLoss, groups: Groups) 
     )
     far = np.arange(len(replicates))
     if groups.smooth and _takes_steps(outcome) and fold_fits.basis is not None:
-        bases = fold_fits.basis.terms(fold_fits.inputs), fold_fits.base_terms()
+        basis, inputs = fold_fits.basis, fold_fits.inputs
+        own = (basis.table, inputs) if isinstance(basis, Tabulated) else (basis.terms(inputs), None)
+        bases = own, (fold_fits.base_terms(), None)
         calibrating, lengths = weights * fold_fits.ever_calibrates, []
         for total, p, terms in zip(totals, predictions, bases, strict=True):
-            change, length = _step(outcome, loss, p, terms, calibrating, evaluating, replicates)
+            change, length = _step(outcome, loss, p, *terms, calibrating, evaluating, replicates)
             total[1:] += change
             lengths.append(length)
         longest = np.argsort(-lengths[0])[:_MOST_REFITS]
@@ -140,23 +143,28 @@ def _step(
     loss: AnyLoss,
     p: Array,
     terms: Array,
+    bins: Array | None,
     calibrating: Array,
     evaluating: Array,
     replicates: Replicates,
 ) -> tuple[Array, Array]:
-    """For each replicate, the change in its total loss, and the step's length."""
+    """For each replicate, the change in its total loss, and the step's length.
+
+    The `terms` are each row's, or with `bins`, each bin's.
+    """
     y, h, width = outcome.target(), _SHIFT[0], terms.shape[1]
-    columns = np.ascontiguousarray(terms.T)
+    columns, (a, b) = np.ascontiguousarray(terms.T), np.tril_indices(width)
+    totals = replicates.weighted_totals(bins, len(terms))
 
     def vectors(rows: Array) -> Array:
         """Σ rows·x, of all the rows and then in each replicate."""
-        return np.column_stack([replicates.totals(rows * column) for column in columns])
+        return totals(rows, columns)
 
     def matrices(rows: Array) -> Array:
         """Σ rows·xxᵀ in each replicate."""
         sums = np.empty((len(replicates), width, width))
-        for a, b in zip(*np.tril_indices(width), strict=True):
-            sums[:, a, b] = sums[:, b, a] = replicates.totals(rows * columns[a] * columns[b])[1:]
+        products = (columns[i] * columns[j] for i, j in zip(a, b, strict=True))
+        sums[:, a, b] = sums[:, b, a] = totals(rows, products)[1:]
         return sums
 
     up, down = outcome.shifted(p, _SHIFT), outcome.shifted(p, -_SHIFT)
