@@ -47,13 +47,17 @@ def falsification():
 def jackknife():
     for clusters in (50, 5_000):
         data = four_outcomes(10**5).assign(site=np.arange(10**5) % clusters)
-        test = partial(v.falsify, data, **FOUR, cluster="site")
-        # A pass under the sandwich is checked by the jackknife, so both sides must fail.
-        jobs = (
-            partial(test, variance=x, scale="skill", margin=0.5) for x in ("jackknife", "sandwich")
-        )
-        what = f"the jackknife / the sandwich, 1e5 rows in {clusters:,} clusters"
-        yield what, *best(*jobs), "s", "≤ 3"
+        asked = FOUR | {"cluster": "site", "scale": "skill"}
+        calls = {
+            f"the jackknife / the sandwich in `differences`, 1e5 rows in {clusters:,} clusters": v.differences,
+            # A pass under the sandwich is checked by the jackknife, so both sides must fail.
+            "the same in `falsify`, where the spline is jackknifed too": partial(
+                v.falsify, margin=0.5
+            ),
+        }
+        for what, call in calls.items():
+            jobs = (partial(call, data, **asked, variance=x) for x in ("jackknife", "sandwich"))
+            yield what, *best(*jobs), "s", "≤ 3"
 
 
 def command():

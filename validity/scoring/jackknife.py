@@ -89,8 +89,10 @@ def refit(fold_fits: FoldFits, outcome: Outcome, loss: AnyLoss, groups: Groups) 
         own = (basis.table, inputs) if isinstance(basis, Tabulated) else (basis.terms(inputs), None)
         bases = own, (fold_fits.base_terms(), None)
         calibrating, lengths = weights * fold_fits.ever_calibrates, []
-        for total, p, terms in zip(totals, predictions, bases, strict=True):
-            change, length = _step(outcome, loss, p, *terms, calibrating, evaluating, replicates)
+        for total, p, (terms, bins) in zip(totals, predictions, bases, strict=True):
+            change, length = _step(
+                outcome, loss, p, terms, bins, calibrating, evaluating, replicates
+            )
             total[1:] += change
             lengths.append(length)
         longest = np.argsort(-lengths[0])[:_MOST_REFITS]
