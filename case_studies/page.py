@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 import validity as v
-from validity.output.reports import markdown
 from validity.output.reports.document import image
+from validity.results import markdown
 from validity.results.plot import plots_of
 from validity.results.summary import Section, drop_empty_columns
 

@@ -17,7 +17,7 @@ from validity.errors import InputError
 from validity.replication import LeaveOut, Replicates
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array
+    from scipy.sparse import csc_array, csr_array
 
 _NUMBERS_AT_ONCE = 1 << 17
 
@@ -204,6 +204,23 @@ class Design:
         The statistics may be ratios, with each unit's `shares` of their denominators.
         """
         return [(self.correction(hc1=False), totals)]
+
+    def sparse_covariance(self, totals: "csr_array") -> Array:
+        """Of the sums of the columns of each row's weighted deviations."""
+        from scipy.sparse import csc_array
+
+        if self.clusters is not None:
+            totals = csc_array((np.ones(self.n), (self.clusters, np.arange(self.n)))) @ totals
+        return np.sum([c * (root.T @ root).toarray() for c, root in self.roots(totals)], axis=0)
+
+    def variances_by(self, codes: Array, deviations: Array) -> Array:
+        """Of the weighted sum of the deviations of the rows with each code."""
+        if self.independent:
+            return np.bincount(codes, self.squared_weights * deviations**2)
+        from scipy.sparse import csr_array
+
+        totals = csr_array((self.weighted(deviations), codes, np.arange(self.n + 1)))
+        return np.maximum(np.diag(self.sparse_covariance(totals)), 0)
 
     def replicates(self, most: int, rng: np.random.Generator) -> Replicates:
         """The jackknife's. More than `most` units are merged at random into that many groups."""

@@ -49,7 +49,7 @@ def jackknife():
         data = four_outcomes(10**5).assign(site=np.arange(10**5) % clusters)
         asked = FOUR | {"cluster": "site", "scale": "skill"}
         calls = {
-            f"the jackknife / the sandwich in `differences`, 1e5 rows in {clusters:,} clusters": v.differences,
+            f"jackknife / sandwich `differences`, 1e5 rows, {clusters:,} clusters": v.differences,
             # A pass under the sandwich is checked by the jackknife, so both sides must fail.
             "the same in `falsify`, where the spline is jackknifed too": partial(
                 v.falsify, margin=0.5

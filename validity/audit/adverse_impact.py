@@ -10,7 +10,7 @@ import pandas as pd
 from validity.arrays import Array
 from validity.audit.cells import Cells, tabulate
 from validity.audit.disparity import Side
-from validity.audit.groups import Group, Groups, called, group_roles
+from validity.audit.groups import Group, Groups, called, group_roles, groups_phrase
 from validity.audit.proportions import Proportions, proportions
 from validity.audit.ranking import Ranking
 from validity.audit.reading import Sampling, design_sentence, group_cautions
@@ -89,9 +89,12 @@ class AdverseImpact(Result):
                 ),
                 *rule_sections(self.rules),
             ),
-            f"{setup}Each group's selection rate has a Wilson interval, and was divided by the "
-            "highest group's, with intervals that allow for that choice. We compared it with that "
-            f"group by {test}, in validity {self.versions['validity']}.",
+            f"We compared selection rates across {groups_phrase(settings['group'])}, where a row "
+            f"was selected if {settings['score']!r} was {side} {self.cut:.10g}. Each rate has a "
+            "Wilson interval (Wilson, 1927), and was divided by the highest group's, with "
+            "intervals that allow for that choice (Hsu, 1984). We compared it with that group by "
+            f"{test}{'' if exact else ' (Rao and Scott, 1984)'}. {design_sentence(settings)}We "
+            f"used validity {self.versions['validity']}.",
             "Four fifths is a rule of thumb. A ratio below it need not be unlawful, nor one above "
             "it lawful, and this is no legal finding.",
         )

@@ -56,6 +56,7 @@ class BaselineMetrics(Result):
     fraction, columns such as `share_top_10`, `tnr_top_10` and `ppv_top_10`; and with a bar,
     `bar_p_value` and `below_bar`. An AUC that could not be tested has an undefined `bar_p_value`,
     and is not counted as `below_bar`. `mse` is undefined unless the score lies in [0, 1].
+    `pr_area` is the area under Davis and Goadrich's precision-recall curve, with no interval.
 
     Attributes:
         top: For each `score`, `outcome` and `top` fraction: the `cut`, the `share` of rows at or
@@ -88,7 +89,9 @@ class BaselineMetrics(Result):
         ties = "A top fraction takes in the rows tied at its cut, and share is what it took."
         sections = [
             Section("AUC", shown(table, "n", "base_rate", "auc")),
-            Section("Precision and error", shown(table, "average_precision", "mse"), no_mse),
+            Section(
+                "Precision and error", shown(table, "average_precision", "pr_area", "mse"), no_mse
+            ),
             Section("Top fractions", shown(self.top, "top", "share", "tnr", "ppv"), ties),
             Section("Paired differences in AUC", self.differences, "The p-values are two-sided."),
         ]
@@ -130,11 +133,13 @@ class BaselineMetrics(Result):
         )
         if table["auc_lower"].notna().any():
             text += f"The AUC has DeLong's standard error, with a {level(self._alpha)} interval "
-            text += "on the logit scale. "
+            text += "on the logit scale (DeLong et al., 1988). "
+        if "pr_area" in table:
+            text += "The precision-recall area interpolates as in Davis and Goadrich (2006). "
         if len(bare := table.loc[table["auc_lower"].isna(), "outcome"].unique()):
             text += f"No interval or test could be given for an AUC on {joined(map(repr, bare))}. "
         if self.top[["tnr_lower", "ppv_lower"]].notna().any(axis=None):
-            text += "The rates have Wilson intervals. "
+            text += "The rates have Wilson intervals (Wilson, 1927). "
         return f"{text}We used validity {self.versions['validity']}."
 
 
@@ -194,7 +199,7 @@ def baseline_metrics(
                 "base_rate": seen.design.mean(seen.outcomes[0].values),
             }
             precision, mse = ranking.average_precision(outcome), ranking.squared_error(outcome)
-            row |= _overall(auc, precision, mse, alpha)
+            row |= _overall(auc, precision, mse, alpha) | {"pr_area": ranking.pr_area(outcome)}
             for share, (cut, taken) in cuts.items():
                 flagged = {"share": taken} | _flagged(seen, cut, alpha)
                 at_top.append(keys | {"top": share, "cut": cut} | flagged)

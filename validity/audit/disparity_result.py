@@ -6,7 +6,7 @@ from typing import ClassVar
 import pandas as pd
 
 from validity.audit.distributions import GroupCalibration, sparse_share
-from validity.audit.groups import called
+from validity.audit.groups import called, groups_phrase
 from validity.audit.rates import CONDITIONAL, Tradeoff
 from validity.audit.reading import design_sentence
 from validity.falsification.recording_prose import correction_sentences
@@ -80,10 +80,13 @@ class DisparateImpact(Result):
                 + (" The headline's findings are." if len(self.rates) > 2 else ""),
             ),
             (*self._rates(), *self._consequences(), *self._strata(), *rule_sections(self.rules)),
-            f'We audited the score as in "Fair Prediction with Disparate Impact" (Chouldechova, '
-            f"2017). {setup} Rates have {confidence} Wilson intervals and Jeffreys posteriors, and "
-            "the intervals of their differences and ratios were recovered from those of the rates. "
-            "Test fairness was assessed by a likelihood ratio and the Mantel-Haenszel odds ratio; "
+            f"We audited {settings['score']!r} as a predictor of {settings['outcome']!r} across "
+            f"{groups_phrase(settings['group'], self.reference)}, following Chouldechova (2017). "
+            f"High risk was a score {side} {settings['threshold']:.10g}. Rates have {confidence} "
+            "Wilson intervals (Wilson, 1927) and Jeffreys posteriors, and the intervals of their "
+            "differences and ratios were recovered from those of the rates (Newcombe, 1998). Test "
+            "fairness was assessed by a likelihood ratio and a common odds ratio (Mantel and "
+            "Haenszel, 1959); "
             f"{self.calibration.binning}. "
             + design
             + f"We used validity {self.versions['validity']}.",

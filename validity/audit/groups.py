@@ -10,7 +10,7 @@ from validity import limits
 from validity.arrays import Array
 from validity.errors import InputError, listing
 from validity.inputs.columns import Labels
-from validity.inputs.table import distinct_list, not_a_column
+from validity.inputs.table import as_list, distinct_list, not_a_column
 from validity.results.caution import Caution
 from validity.sample import Sample
 
@@ -28,6 +28,12 @@ def called(column: object, value: object) -> str:
     """A group in a sentence. A crossed cell's own label says enough."""
     crossed = isinstance(column, list) and len(column) > 1
     return f"({value})" if crossed else f"{_one(column)} = {value}"
+
+
+def groups_phrase(column: object, reference: object = None) -> str:
+    """For a methods paragraph."""
+    names = " by ".join(repr(str(name)) for name in as_list(column))
+    return f"the groups of {names}" + ("" if reference is None else f", against {reference!r}")
 
 
 def cell_name(values: object) -> object:

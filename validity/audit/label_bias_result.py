@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from validity.audit.groups import called
+from validity.audit.groups import called, groups_phrase
 from validity.audit.reading import design_sentence
 from validity.falsification.rule_counts import rule_sections
 from validity.results.base import Result
@@ -77,10 +77,14 @@ class LabelBias(Result):
                 ),
                 *rule_sections(self.rules),
             ),
-            f"{setup}We regressed the outcome on the groups and a cubic spline in the score (or "
-            "a term for each value, if it has few), by "
-            f"least squares, with robust standard errors and {confidence} t intervals. We used "
-            f"validity {self.versions['validity']}.",
+            f"We compared {settings['outcome']!r} at equal values of {settings['score']!r} across "
+            f"{groups_phrase(settings['group'], self.reference)}, following Obermeyer et al. "
+            "(2019). We regressed the outcome on the groups and a cubic spline in the score (or a "
+            "term for each value, if it has few), by least squares. Standard errors were robust "
+            "(MacKinnon and White, 1985), and no smaller than those from residuals pooled across "
+            f"the groups. The {confidence} t intervals were also made simultaneous (Šidák, 1967). "
+            f"Tests of intercepts and slopes follow Cleary (1968). {design_sentence(settings)}We "
+            f"used validity {self.versions['validity']}.",
             "A gap says that the score means different things in these groups, and not why. It is "
             "an average over the scores, so look at the curves too.",
         )

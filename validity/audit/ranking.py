@@ -89,6 +89,16 @@ class Ranking:
         of_one = of_zero + (recall / flagged).cumsum() + (precision - value) / ones.sum()
         return self._estimate(outcome, value, np.stack([of_zero, of_one])[y, self._position])
 
+    def pr_area(self, outcome: Outcome) -> float:
+        """Davis and Goadrich's: between two cuts, false positives grow in step with true ones."""
+        zeros, ones = (mass[::-1] for mass in self._classes(outcome)[1])
+        true, flagged = ones.cumsum() - ones, (zeros + ones).cumsum() - zeros - ones
+        true, flagged, gained, added = (x[ones > 0] for x in (true, flagged, ones, zeros + ones))
+        # The mean of (true + t·gained) / (flagged + t·added), for t from 0 to 1.
+        growth = np.log1p(added / np.where(flagged > 1e-12 * added, flagged, np.inf))
+        precision = (gained + (true - flagged * gained / added) * growth) / added
+        return float(np.average(precision, weights=gained))
+
     def squared_error(self, outcome: Outcome) -> Estimate:
         """Undefined unless the score is a probability."""
         y, weights = outcome.target(), self._weights * outcome.seen_weights

@@ -109,7 +109,6 @@ def differenced(matrix: Array, reference: int) -> Array:
 
 def least_squares(terms: Terms, y: Array, design: Design) -> LeastSquares:
     """Each residual is divided by 1 − its leverage, which for independent rows gives HC3."""
-    from scipy.sparse import csc_array
 
     w, x = design.row_weights, terms.matrix()
     gram = (x.T @ terms.matrix(w)).toarray()
@@ -121,9 +120,7 @@ def least_squares(terms: Terms, y: Array, design: Design) -> LeastSquares:
     fitted = x @ coefficients
     leverage = terms.quadratic(inverse) * (w if design.frequencies is None else 1)
     totals = terms.matrix(w * (y - fitted) / np.maximum(1 - leverage, 1e-3))
-    if design.clusters is not None:
-        totals = csc_array((np.ones(design.n), (design.clusters, np.arange(design.n)))) @ totals
-    meat = np.sum([c * (root.T @ root).toarray() for c, root in design.roots(totals)], axis=0)
+    meat = design.sparse_covariance(totals)
     # Where the fit is exact, a difference that comes of rounding must not be significant.
     rounding = (_ROUNDING * np.ptp(y)) ** 2 * w.sum() * inverse
     return LeastSquares(coefficients, inverse @ meat @ inverse + rounding, inverse, fitted)

@@ -267,6 +267,13 @@ Report = Annotated[Path | None, _output("Write a report: a .html, .md or .tex fi
 @dataclass
 class Output:
     json: Json = False
+    print_as: Annotated[
+        str | None, _output("Print latex, markdown, code, methods or bibtex instead.", "--as")
+    ] = None
+    table: Annotated[str | None, _output("Which table, for latex or markdown.")] = None
+    labels: Annotated[
+        list[str] | None, _output("NAME=LABEL, for a table, methods or a report.", "--label")
+    ] = None
     report: Report = None
     save: Annotated[Path | None, _output("Save the result, for validity show or load.")] = None
     save_rows: Annotated[bool, _output("Save the per-row differences too.", "--save-rows")] = False

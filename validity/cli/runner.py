@@ -15,13 +15,15 @@ import typer
 from typer.core import TyperCommand
 
 import validity as v
-from validity.cli.options import Output, Reading
+from validity.cli.options import Output, Reading, pairs
 from validity.cli.status import BAD_INPUT, NotACleanPass, show, tell
-from validity.errors import InputError
+from validity.errors import InputError, one_of
 from validity.falsification.analysis import columns_named
 from validity.plans.source import read_for, refuse_overwriting
 from validity.results.base import Result
 from validity.results.summary import printable
+
+_FORMS = ("latex", "markdown", "methods", "code", "bibtex")
 
 app = typer.Typer(
     name="validity",
@@ -121,6 +123,14 @@ def check(output: Output, *inputs: Path) -> None:
         from validity.output.reports import writer_for
 
         writer_for(output.report)
+    if output.print_as is not None:
+        one_of("form for --as:", output.print_as, _FORMS)
+        if output.json:
+            raise InputError("--as and --json each say what to print. Give one.")
+    if output.table is not None and output.print_as not in _FORMS[:2]:
+        raise InputError("--table needs --as latex or --as markdown.")
+    if _labels(output) and output.report is None and output.print_as not in _FORMS[:3]:
+        raise InputError("--label needs --report, or --as with latex, markdown or methods.")
     if output.save_rows and output.save is None:
         raise InputError("--save-rows needs --save, with the file to write.")
 
@@ -135,9 +145,29 @@ def deliver(result: Result, output: Output) -> None:
         if output.save is not None:
             v.save(result, output.save, rows=output.save_rows)
         if output.report is not None:
-            v.report(result, output.report)
+            v.report(result, output.report, labels=_labels(output))
     finally:
-        show(as_json(result.to_dict()) if output.json else result)
+        show(as_json(result.to_dict()) if output.json else _printed(result, output))
+
+
+def _labels(output: Output) -> dict[str, str]:
+    """A name may be a rule with signs of its own, so the last = parts it from its label."""
+    return pairs("--label", output.labels or (), at=r"=(?=[^=]*$)")
+
+
+def _printed(result: Result, output: Output) -> object:
+    match output.print_as:
+        case "latex":
+            return result.to_latex(output.table, labels=_labels(output))
+        case "markdown":
+            return result.to_markdown(output.table, labels=_labels(output))
+        case "methods":
+            return printable(result.methods_paragraph(labels=_labels(output)))
+        case "code":
+            return "\n".join(map(printable, result.to_code().split("\n")))
+        case "bibtex":
+            return result.to_bibtex()
+    return result
 
 
 def as_json(value: object) -> str:

@@ -1,9 +1,12 @@
 """The binned data behind a result's plots. Its size does not depend on the number of rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from validity.arrays import mean
+from validity.arrays import Array, mean
+from validity.design import Design
 from validity.ordered import Ordered
 from validity.scoring.differences import Differences
 from validity.scoring.held_out import HeldOut
@@ -12,8 +15,8 @@ from validity.scoring.tallied import tallied
 _BINS = 40
 
 
-def binned(held_out: HeldOut, differences: Differences) -> dict[str, pd.DataFrame]:
-    return _distributions(differences) | _calibration(held_out)
+def binned(held_out: HeldOut, differences: Differences, alpha: float) -> dict[str, pd.DataFrame]:
+    return _distributions(differences) | _calibration(held_out, alpha)
 
 
 def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
@@ -21,14 +24,11 @@ def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
 
     design, normal = differences.design, np.linspace(-3, 3, 61)
     normal = normal[ndtr(-np.abs(normal)) >= min(0.25, 1 / design.people)]
-    histograms, quantiles = [], []
+    histograms, middles, quantiles = [], [], []
     for name, column in zip(differences.names, differences.values.T, strict=True):
         ordered = Ordered.of(column, design.frequencies)
-        low, high = ordered.values[[0, -1]]
-        edges = np.linspace(low - (low == high) / 2, high + (low == high) / 2, _BINS + 1)
-        counts = np.diff(ordered.below(edges[:-1]), append=ordered.n)
-        bars = {"left": edges[:-1], "right": edges[1:], "rows": counts}
-        histograms.append(pd.DataFrame({"permissible": name} | bars))
+        histograms.append(_histogram(name, ordered, np.array([0, 1])))
+        middles.append(_histogram(name, ordered, np.array([0.01, 0.99])))
         centre = mean(column, design.frequencies)
         variance = mean((column - centre) ** 2, design.frequencies) * ordered.n / (ordered.n - 1)
         points = {
@@ -38,11 +38,37 @@ def _distributions(differences: Differences) -> dict[str, pd.DataFrame]:
         quantiles.append(pd.DataFrame({"permissible": name} | points))
     return {
         "histograms": pd.concat(histograms, ignore_index=True),
+        "middle_histograms": pd.concat(middles, ignore_index=True),
         "quantiles": pd.concat(quantiles, ignore_index=True),
     }
 
 
-def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
+def _histogram(name: str, ordered: Ordered, shares: Array) -> pd.DataFrame:
+    """Between two quantiles."""
+    low, high = ordered.nearest(shares)
+    pad = 0.5 if low == high else 0
+    edges = np.linspace(low - pad, high + pad, _BINS + 1)
+    rows = np.diff(ordered.below(np.append(edges[:-1], np.nextafter(edges[-1], np.inf))))
+    return pd.DataFrame({"permissible": name, "left": edges[:-1], "right": edges[1:], "rows": rows})
+
+
+def _limits(
+    y: Array, bins: Array, means: Array, mass: Array, design: Design, alpha: float
+) -> dict[str, Array]:
+    """For each bin's mean. For a share they are Wilson's, on the effective number of rows."""
+    from scipy.special import stdtrit
+
+    z, residuals = -stdtrit(design.df, alpha / 2), np.nan_to_num((y - means[bins]) / mass[bins])
+    variance = design.variances_by(bins, residuals)
+    if not ((y == 0) | (y == 1)).all():
+        return {"lower": means - z * variance**0.5, "upper": means + z * variance**0.5}
+    spread, by_weights = means * (1 - means), np.bincount(bins, design.squared_weights) / mass**2
+    pull = z**2 * np.divide(variance, spread, out=by_weights, where=spread > 1e-12)  # z² / n
+    centre, reach = means + pull / 2, np.sqrt(np.maximum(pull * spread + pull**2 / 4, 0))
+    return {"lower": (centre - reach) / (1 + pull), "upper": (centre + reach) / (1 + pull)}
+
+
+def _calibration(held_out: HeldOut, alpha: float) -> dict[str, pd.DataFrame]:
     """Each outcome's mean in the score's deciles, and its fitted curve averaged over the folds."""
     sample, bins = tallied(held_out).sample, tallied(held_out).bins.deciles
     people = sample.design.frequencies
@@ -63,7 +89,10 @@ def _calibration(held_out: HeldOut) -> dict[str, pd.DataFrame]:
             fitted = np.mean([fit.predict(grid) for fit in fits], axis=0).reshape(_BINS, -1)
         for c, (name, y) in enumerate(outcome.curves().items()):
             rate = np.bincount(bins, y if weights is None else y * weights) / mass
-            observed.append(pd.DataFrame({"outcome": name, "score": centres, "mean": rate}))
+            limits = _limits(y, bins, rate, mass, replace(sample.design, weights=weights), alpha)
+            observed.append(
+                pd.DataFrame({"outcome": name, "score": centres, "mean": rate} | limits)
+            )
             curves.append(pd.DataFrame({"outcome": name, "score": grid, "mean": fitted[:, c]}))
     return {
         "deciles": pd.concat(observed, ignore_index=True),

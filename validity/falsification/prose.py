@@ -19,7 +19,7 @@ from validity.results.summary import (
 from validity.survey import design_phrase
 from validity.version import __version__
 
-PAPER = '"Falsifying Predictive Algorithms"'
+PAPER = "Coston (2026)"
 
 SMALLEST = "The estimate is the smallest contrast, and positive favours discriminance."
 CONTRAST = {
@@ -35,11 +35,25 @@ AFTER_A_FAILURE = (
 )
 BASE_RATES = 'Base rates may be the cause, which scale="skill" would show.'
 _CALIBRATIONS = {
-    "platt": "calibrated to each outcome by regression on the score (for a binary outcome, Platt "
-    "scaling)",
-    "isotonic": "calibrated to each outcome by isotonic regression",
-    "spline": "calibrated to each outcome by a natural cubic spline",
+    "platt": "calibrated to each outcome by regression, which for a binary outcome is Platt "
+    "scaling (Platt, 1999)",
+    "isotonic": "calibrated to each outcome by isotonic regression (Zadrozny and Elkan, 2002)",
+    "spline": "calibrated to each outcome by a natural cubic spline (Harrell, 2015)",
     "none": "taken as a probability, without calibration",
+}
+# What each method does, where a result keeps no description of its own, and its source.
+_METHODS = {
+    "t": (
+        "a one-sided paired t-test of each contrast",
+        ", all of which must reject (Berger, 1982),",
+    ),
+    "published": ("the published procedure", " (Coston, 2026)"),
+    "rank": ("a permutation test of the losses' ranks", " (Coston, 2026)"),
+    "wilcoxon": ("a one-sided signed-rank test of each contrast", " (Wilcoxon, 1945)"),
+    "bootstrap": ("a bootstrap test of each contrast", " (Efron and Tibshirani, 1993)"),
+    "bayes-bootstrap": ("the Bayesian bootstrap", " (Rubin, 1981)"),
+    "bayes": ("a hierarchical Bayesian model", " (Gelman et al., 2013)"),
+    "bayes-exact": ("a hierarchical Bayesian model", " (Gelman et al., 2013)"),
 }
 
 
@@ -80,6 +94,19 @@ def question(settings: Settings) -> str:
     return " ".join(
         f"{role}: {quoted(names)}." for role, names in roles.items() if names is not None
     )
+
+
+def question_in_prose(settings: Settings) -> str:
+    def named(one: str, many: str, names: object) -> str:
+        return f"the {many if isinstance(names, list) and len(names) > 1 else one} {quoted(names)}"
+
+    scores, other = settings["score"], settings["impermissible"]
+    verb = "predict" if isinstance(scores, list) and len(scores) > 1 else "predicts"
+    proxies = named("permissible proxy", "permissible proxies", settings["permissible"])
+    asked = f"We asked whether {named('score', 'scores', scores)} {verb}"
+    if other is None:
+        return f"{asked} any of {proxies} better than another"
+    return f"{asked} {proxies} better than {named('impermissible outcome', 'impermissible outcomes', other)}"
 
 
 def tally(table: pd.DataFrame, one: str, many: str) -> str:
@@ -144,12 +171,14 @@ def methods_paragraph(
     how = _CALIBRATIONS.get(calibration, f"calibrated to each outcome by {calibration}")
     split = f", using {split_phrase(settings['split'])}" if "split" in settings else ""
     sentences = [
-        f"We followed the falsification design of {PAPER}. {question(settings)}",
+        f"{question_in_prose(settings)}, by the falsification test of {PAPER}.",
         f"The score was {how}, and each held-out row was given its "
-        f"{settings['loss']['name']} loss for each outcome{split}.",
+        f"{settings['loss']['name'].replace('brier', 'Brier')} loss for each outcome{split}.",
     ]
     if settings.get("scale") == "concordance":
-        sentences[1] = "The test used only the order of the scores and of each outcome."
+        sentences[1] = (
+            "The test used only the order of the scores and of each outcome (DeLong et al., 1988)."
+        )
     if settings["weights"] is not None:
         sentences.append(f"The weights in {settings['weights']!r} entered the fits and the test.")
     if settings["cluster"] is not None:
@@ -157,10 +186,12 @@ def methods_paragraph(
     if design := settings.get("design"):
         sentences.append(f"The fits and the standard errors followed {design_phrase(design)}.")
     if settings["variance"] == "jackknife":
-        df = "the design's" if design else "Bell and McCaffrey's"
+        df = "the design's" if design else "Satterthwaite's"
+        source = "Rust and Rao, 1996" if design else "Bell and McCaffrey, 2002"
         sentences.append(
-            f"Standard errors came from a jackknife that refits, with {df} degrees "
-            "of freedom, and each contrast was the smaller of its held-out and in-sample estimates."
+            f"Standard errors came from a jackknife that refits, with {df} degrees of freedom "
+            f"({source}), and each contrast was the smaller of its held-out and in-sample "
+            "estimates."
         )
     if given := settings.get("given"):
         sentences.append(
@@ -170,11 +201,12 @@ def methods_paragraph(
     sentences += correction_sentences(settings)
     if "scale" in settings:
         name, claim = settings["method"]["name"], f"every contrast exceeds {settings['margin']:g}"
-        test = evidence and evidence.description
+        test, source = _METHODS.get(name, (f"the method {name!r}", ""))
+        test = (evidence and evidence.description) or test
         of_ranks = name in ("published", "wilcoxon", "rank") or (
             evidence is not None and evidence.tests != "means"
         )
-        by = f"was assessed by {test or f'the method {name!r}'} at alpha = {settings['alpha']:g}."
+        by = f"was assessed by {test}{source} at alpha = {settings['alpha']:g}."
         sentences.append(f"A proxy's contrast is {CONTRAST[settings['scale']]}.")
         sentences.append(
             f"Discriminance {by} A test of ranks can pass without showing that {claim}."

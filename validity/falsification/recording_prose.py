@@ -64,7 +64,7 @@ def correction_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
         if binary and "impermissible" in settings:
             yield (
                 f"The losses of {key!r} were doubly robust estimates, with the chance of being "
-                f"seen and the outcome each from a cross-fitted {models}."
+                f"seen and the outcome each from a cross-fitted {models} (Robins et al., 1994)."
             )
         else:
             yield f"The rows in which {key!r} was seen had inverse weights from a {models}."
@@ -72,10 +72,14 @@ def correction_sentences(settings: Mapping[str, Any]) -> Iterator[str]:
         if isinstance(kind, Survival):
             yield (
                 f"The rows in which {name!r} was known were weighted by the inverse chance of "
-                f"being uncensored, from a Cox model on {terms(kind._covariates)}."
+                f"being uncensored, from a Cox model on {terms(kind._covariates)} "
+                "(Gerds and Schumacher, 2006)."
             )
         elif isinstance(kind, Mislabelled):
-            yield f"The losses of {kind.outcome!r} were corrected for known error rates."
+            yield (
+                f"The losses of {kind.outcome!r} were corrected for known error rates "
+                "(Natarajan et al., 2013)."
+            )
 
 
 def _kind(name: str) -> object:

@@ -127,7 +127,7 @@ def falsify(
         rules=rule_counts(sample),
         table=_both_scales(held_out, analysis, judgement),
         rows=rows | held_out.design.counts,
-        binned=binned(held_out, differences),
+        binned=binned(held_out, differences, analysis.alpha),
         differences=None
         if sample.design.frequencies is not None
         else pd.DataFrame(

@@ -12,8 +12,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from validity.errors import InputError
+from validity.results import latex, markdown
 from validity.results.caution import Caution
 from validity.results.display import as_html, as_text
+from validity.results.journal import journal_table
+from validity.results.labels import Labels, Renaming
+from validity.results.references import cited_in
 from validity.results.summary import Summary
 from validity.version import DICT_FORMAT, __version__
 
@@ -44,6 +49,7 @@ class Result:
         settings: The arguments of the analysis, in JSON-ready form.
         versions: The versions of Python and of the libraries that computed it.
         source: For a result made from a file: the file's hash and the command or plan that ran.
+        call: The text that `to_code` gives.
     """
 
     kind: ClassVar[str]
@@ -53,6 +59,7 @@ class Result:
     settings: Mapping[str, Any]
     versions: dict[str, str] = field(default_factory=library_versions)
     source: dict[str, str] = field(default_factory=dict)
+    call: str | None = None
 
     def summary(self) -> Summary:
         """What the result says, which the terminal, notebooks and reports all display."""
@@ -70,6 +77,66 @@ class Result:
         A table becomes a list of rows, and an undefined or infinite number becomes `None`.
         """
         return {"kind": self.kind, "format_version": DICT_FORMAT} | _jsonable_fields(self)
+
+    def to_latex(
+        self,
+        table: str | None = None,
+        *,
+        labels: Labels | None = None,
+        digits: int = 3,
+        caption: str | None = None,
+        label: str | None = None,
+    ) -> str:
+        """One table to paste into a paper, with booktabs. Its note lists any serious cautions.
+
+        Args:
+            table: A field that holds a table, such as `"contrasts"` or `"calibration.tests"`, or
+                the title of a printed one. `None` takes the first that is printed.
+            labels: What to call scores, outcomes, groups and the table's columns, by their names.
+            digits: The decimals of every number but p-values and probabilities.
+            caption: Plain text. It is escaped, as names are.
+            label: The key for `\\ref`.
+        """
+        return latex.table(journal_table(self, table, labels, digits), self._alpha, caption, label)
+
+    def to_markdown(
+        self,
+        table: str | None = None,
+        *,
+        labels: Labels | None = None,
+        digits: int = 3,
+        caption: str | None = None,
+    ) -> str:
+        """One table as Markdown. The arguments are those of `to_latex`."""
+        section = journal_table(self, table, labels, digits)
+        title = "" if caption is None else f"Table: {markdown.escaped(caption)}"
+        blocks = [title, markdown.table(section, self._alpha), markdown.escaped(section.note)]
+        return "\n\n".join(filter(None, blocks)) + "\n"
+
+    def to_code(self) -> str:
+        """Python that sets `result` from a table named `data`, with the same numbers.
+
+        A comment names each object of your own, such as a loss or an estimator, to define first.
+
+        Raises:
+            InputError: If the result does not record its call, as in the first saved format.
+        """
+        if self.call is None:
+            raise InputError(
+                "This result does not record its call, as those saved by the first release do not. "
+                "Its `settings` have the arguments."
+            )
+        return self.call + "\n"
+
+    def methods_paragraph(self, *, labels: Labels | None = None) -> str:
+        """What was done, with citations, for a paper's methods section."""
+        paragraph = (renaming := Renaming(labels)).summary(self).methods
+        renaming.check()
+        return paragraph
+
+    def to_bibtex(self) -> str:
+        """The works that `methods_paragraph` cites."""
+        return "".join(f"{x.bibtex()}\n\n" for x in cited_in(self.summary().methods))
 
     def __repr__(self) -> str:
         return as_text(self.summary(), self.cautions, self._alpha)

@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from importlib import import_module
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 from validity.errors import InputError, one_of
 from validity.plugins import Registry
 from validity.results.base import Result
+from validity.results.code import call_of
 from validity.results.plot import Plot, add_plots
 
 Function = TypeVar("Function", bound=Callable[..., Result])
@@ -83,10 +85,22 @@ def study(
             one_of(f"parameter of {name}:", parameter, inspect.signature(function).parameters)
         add_plots(result, plots or {})
         result.kind = name
-        STUDIES[name] = Study(function, result, None if columns is None else tuple(columns))
-        return function
+        recorded = _recording_its_call(function)
+        STUDIES[name] = Study(recorded, result, None if columns is None else tuple(columns))
+        return recorded
 
     return register if function is None else register(function)
+
+
+def _recording_its_call(function: Function) -> Function:
+    @wraps(function)
+    def recorded(*first: object, **named: object) -> Result:
+        result = function(*first, **named)
+        if isinstance(result, Result) and function.__name__ != "pool":  # That writes its own.
+            object.__setattr__(result, "call", call_of(function, first, named))
+        return result
+
+    return cast(Function, recorded)
 
 
 def _result_class(function: Callable[..., Result]) -> type[Result]:

@@ -44,7 +44,12 @@ from validity.scoring.scales import differences_on
 from validity.seeds import stream
 from validity.studies.corrected_checks import Member, corrected_cautions, said_once
 from validity.studies.corrections import adjusted
-from validity.studies.heterogeneity import pooled_contrasts, pooled_sections, weighting_cautions
+from validity.studies.heterogeneity import (
+    POOLING,
+    pooled_contrasts,
+    pooled_sections,
+    weighting_cautions,
+)
 
 _COLUMNS = [
     *("stratum", "n", "estimate", "lower", "upper", "p_value", "p_adjusted", "probability"),
@@ -86,7 +91,7 @@ class StrataResult(Result):
         if self.evidence is not None:
             across = f"The strata were combined by {self.evidence.description}."
         elif self.probability_all is None:
-            across = "The p-values were corrected across the strata by Holm's method."
+            across = "The p-values were corrected across the strata by Holm's method (Holm, 1979)."
         else:
             across = "The strata were neither pooled nor corrected for their number."
         chances = {"every tested stratum": self.probability_all, "a new one": self.probability_new}
@@ -123,7 +128,8 @@ class StrataResult(Result):
                 *detail_sections(details),
             ),
             prose.methods_paragraph(self.settings, self.versions)
-            + f" Each stratum of {self.settings['by']!r} was calibrated on its own. {across}",
+            + f" Each stratum of {self.settings['by']!r} was calibrated on its own. {across}"
+            + ("" if self.pooled is None else POOLING),
             prose.closing((tested["verdict"] == "DISCRIMINANT").all()),
         )
 

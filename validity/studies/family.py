@@ -32,7 +32,7 @@ from validity.sample import Outcomes, ordered_outcomes
 from validity.scoring.held_out import HeldOut
 from validity.seeds import stream
 from validity.studies.corrected_checks import Member, corrected_cautions, said_once
-from validity.studies.corrections import CORRECTIONS, Correction, adjusted, romano_wolf
+from validity.studies.corrections import CORRECTIONS, SOURCES, Correction, adjusted, romano_wolf
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -55,6 +55,7 @@ class FamilyResult(Result):
         correction = CORRECTIONS[self.settings["correction"]]
         shown = self.table.drop(columns=["n", "lower", "upper", "clean_pass"])
         labels = (f"{s!r} against {i!r}" for s, i in shown[["score", "impermissible"]].to_numpy())
+        source = SOURCES.get(self.settings["correction"], "")
         return Summary(
             "Family of falsification tests",
             prose.tally(self.table, "hypothesis", "hypotheses"),
@@ -66,7 +67,7 @@ class FamilyResult(Result):
             ),
             (Section("Hypotheses", drop_empty_columns(shown), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
-            + f" The family of {len(shown)} was corrected by {correction}.",
+            + f" The family of {len(shown)} was corrected by {correction}{source}.",
             prose.closing((shown["verdict"] == Verdict.DISCRIMINANT).all()),
         )
 

@@ -11,6 +11,10 @@ from validity.results.caution import Caution
 from validity.results.summary import Section, drop_empty_columns, level, number
 from validity.scoring.differences import Differences
 
+POOLING = (
+    " Their contrasts were pooled with random effects (Paule and Mandel, 1982), with a prediction "
+    "interval for a new stratum (Higgins et al., 2009)."
+)
 _MOST_SHIFT = 0.3  # In standard errors.
 
 

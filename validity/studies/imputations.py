@@ -15,6 +15,7 @@ from validity.falsification.options import Settings
 from validity.falsification.result import FalsificationResult
 from validity.results.base import Result
 from validity.results.caution import Caution, in_order
+from validity.results.code import pooled_call
 from validity.results.study import study
 from validity.results.summary import Section, Summary, p_phrase
 
@@ -117,6 +118,7 @@ def pool(results: Iterable[FalsificationResult]) -> PooledResult:
         imputations=tables[tables["scale"] == scale].drop(columns="scale").reset_index(drop=True),
         cautions=cautions,
         settings=settings,
+        call=pooled_call([result.call for result in each]),
     )
 
 

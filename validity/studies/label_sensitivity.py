@@ -74,7 +74,7 @@ class LabelSensitivity(Result):
             prose.methods_paragraph(self.settings, self.versions)
             + f" We repeated the test at {counted(len(ran), 'pair')} of error rates for "
             f"{outcome!r}, correcting its losses for each, with errors that do not depend on the "
-            "score.",
+            "score (Natarajan et al., 2013).",
             "Take the error rates from a validation study, and not from this table.",
         )
 

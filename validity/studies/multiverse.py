@@ -95,8 +95,9 @@ class MultiverseResult(Result):
             (prose.question(self.settings), f"Where not varied: {prose.setup(self.settings)}"),
             tuple(sections),
             prose.methods_paragraph(self.settings, self.versions)
-            + f" As a sensitivity analysis we then varied {joined(self.settings['vary'])} over a "
-            f"grid of {counted(len(self.table), 'point')}.",
+            + " In a multiverse analysis (Steegen et al., 2016) we then varied "
+            f"{joined(self.settings['vary'])} over a grid of "
+            f"{counted(len(self.table), 'point')}.",
         )
 
 

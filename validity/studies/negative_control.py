@@ -55,8 +55,8 @@ class NegativeControl(Result):
             (prose.question(self.settings), prose.setup(self.settings)),
             (Section("Pairs", shown, "The pairs are not corrected for their number."),),
             prose.methods_paragraph(self.settings, self.versions)
-            + " As a negative control, each permissible proxy took the impermissible role against "
-            "each other one.",
+            + " As a negative control (Lipsitch et al., 2010), each permissible proxy took the "
+            "impermissible role against each other one.",
             "A pass here shows how large a contrast can be between outcomes that are both "
             f"permissible, for instance from their base rates alone. {PASS_IS_NOT_PROOF}",
         )

@@ -79,7 +79,7 @@ class SelectionSensitivity(Result):
             (Section("Evidence by ratio", drop_empty_columns(self.table), prose.SMALLEST),),
             prose.methods_paragraph(self.settings, self.versions)
             + f" {seen} We supposed that the other rows' {what} {way} by a fixed ratio, and "
-            "raised the ratio until the verdict changed.",
+            "raised the ratio until the verdict changed (Little and Rubin, 2019).",
         )
 
 

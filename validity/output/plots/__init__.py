@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
+from validity.audit.groups import cell_name
 from validity.errors import InputError, one_of
 from validity.inputs.table import distinct_list
 from validity.output.plots import audits, falsification, latent, studies  # noqa: F401 (Add plots.)
+from validity.output.plots.finishing import make_room_for_legend, with_fonts
 from validity.results.base import Result
+from validity.results.labels import Labels, Renaming
 from validity.results.plot import Plot, R, plots_of
 
 if TYPE_CHECKING:
@@ -16,7 +19,12 @@ if TYPE_CHECKING:
 
 
 def plot(
-    result: Result, kind: str | None = None, *, ax: "Axes | None" = None, groups: object = None
+    result: Result,
+    kind: str | None = None,
+    *,
+    ax: "Axes | None" = None,
+    groups: object = None,
+    labels: Labels | None = None,
 ) -> "Figure":
     """Draw a result, in colours that colour-blind readers can tell apart.
 
@@ -26,6 +34,7 @@ def plot(
         ax: The axes to draw on. `None` makes a new figure. No global style is changed.
         groups: For an audit's curves, the groups to draw. `None` takes the four
             largest. A report does too.
+        labels: What to call scores, outcomes and groups, by their names.
     """
     available = plots_of(result)
     if not available:
@@ -34,12 +43,16 @@ def plot(
     if groups is not None:
         if not isinstance(chosen.draw, audits.ByGroup):
             raise InputError("Only an audit's curves take `groups`. Leave it out.")
-        chosen = replace(chosen, draw=replace(chosen.draw, groups=distinct_list(groups, "groups")))
+        shown = [Renaming(labels).name(cell_name(x)) for x in distinct_list(groups, "groups")]
+        chosen = replace(chosen, draw=replace(chosen.draw, groups=shown))
+    result = (renaming := Renaming(labels)).of(result)
+    renaming.check()
     if ax is None:
         from matplotlib import pyplot
 
         return drawn(chosen, result, pyplot.figure)
     chosen.draw(result, ax)
+    _finish(ax)
     return cast("Figure", ax.get_figure(root=True))
 
 
@@ -50,5 +63,13 @@ def drawn(chosen: Plot[R], result: R, new_figure: Callable[..., "Figure"]) -> "F
     chosen.draw(result, ax)
     ax.spines[["top", "right"]].set_visible(False)
     if ax.yaxis_inverted():
-        figure.set_figheight(1.5 + chosen.row_height * len(ax.get_yticks()))
+        entries = len(legend.get_texts()) if (legend := ax.get_legend()) else 0
+        figure.set_figheight(1.5 + chosen.row_height * len(ax.get_yticks()) + 0.07 * entries)
+    _finish(ax)
     return figure
+
+
+def _finish(ax: "Axes") -> None:
+    with_fonts(ax)
+    ax.xaxis.label.set_wrap(True)
+    make_room_for_legend(ax)

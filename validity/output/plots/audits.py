@@ -12,7 +12,6 @@ import pandas as pd
 from validity.audit.adverse_impact import FOUR_FIFTHS, AdverseImpact
 from validity.audit.baseline import BaselineMetrics
 from validity.audit.disparity_result import DisparateImpact
-from validity.audit.groups import cell_name
 from validity.audit.label_bias_result import LabelBias
 from validity.inputs.columns import Labels
 from validity.output.plots import marks
@@ -61,7 +60,7 @@ class ByGroup:
         known = Labels(str(result.settings["group"]), np.empty(0), sizes.index.tolist())
         shown = list(sizes.nlargest(_MOST_CURVES).index)
         if self.groups is not None:
-            shown = [known.values[known.find(cell_name(group))] for group in self.groups]
+            shown = [known.values[known.find(group)] for group in self.groups]
         table = table[table["group"].isin(shown)]
         if len(sizes) <= len(marks.COLOURS):  # A group has one colour in all of an audit's plots.
             table = table.assign(style=sizes.index.get_indexer(pd.Index(table["group"])))

@@ -30,11 +30,15 @@ def zero_and_margin(result: Result, line: Callable[..., object]) -> None:
         marks.reference(line, result.settings["margin"], dashed=False)
 
 
+def _impermissible(result: Result) -> str:
+    return marks.text(result.settings["impermissible"], 30)
+
+
 def _contrasts(result: FalsificationResult, ax: Axes) -> None:
     table = result.table.assign(test=result.table["scale"] + " scale, " + result.table["method"])
     marks.dodged_forest(ax, table, "permissible", "test")
     zero_and_margin(result, ax.axvline)
-    ax.set_xlabel(marks.interval_label("Contrast", result))
+    ax.set_xlabel(marks.interval_label(f"Contrast against {_impermissible(result)}", result))
 
 
 def _outline(ax: Axes, density: np.ndarray | pd.Series, edges: np.ndarray, colour: str) -> None:
@@ -43,13 +47,17 @@ def _outline(ax: Axes, density: np.ndarray | pd.Series, edges: np.ndarray, colou
 
 
 def _differences(result: FalsificationResult, ax: Axes) -> None:
-    table = result.binned["histograms"]
+    table, rows_in = result.binned["histograms"], result.rows["evaluated"]
+    middle, shown = result.binned.get("middle_histograms", table), ""
+    if np.ptp(middle["left"]) < np.ptp(table["left"]) / 2:  # A few far rows would hide the rest.
+        table, shown = middle, ", in the middle 98% of rows"
     for _, rows, look in marks.by_group(table, "permissible"):
         edges = np.append(rows["left"], rows["right"].iloc[-1])
-        _outline(ax, rows["rows"] / rows["rows"].sum() / np.diff(edges), edges, look["color"])
+        _outline(ax, rows["rows"] / rows_in / np.diff(edges), edges, look["color"])
     marks.reference(ax.axvline, 0)
     marks.group_legend(ax, table, "permissible")
-    ax.set(xlabel=f"Difference on the {result.settings['scale']} scale", ylabel="Density of rows")
+    against = f"Difference in {result.settings['scale']} against {_impermissible(result)}"
+    ax.set(xlabel=against + shown, ylabel="Density of rows")
 
 
 def _ranks(result: FalsificationResult, ax: Axes) -> None:
@@ -69,6 +77,8 @@ def _calibration(result: FalsificationResult, ax: Axes) -> None:
         curve = result.binned["curves"].loc[result.binned["curves"]["outcome"] == name]
         ax.plot(curve["score"], curve["mean"], color=look["color"])
         ax.plot(rows["score"], rows["mean"], linestyle="", markersize=5, **look)
+        if "lower" in rows:  # The first saved format has no intervals.
+            ax.vlines(rows["score"], rows["lower"], rows["upper"], color=look["color"], alpha=0.6)
     marks.group_legend(ax, seen, "outcome")
     label = "Mean outcome"
     if "continuous" in set(result.outcomes["kind"]):
@@ -149,7 +159,8 @@ add_plots(
             _has("rank_shares"),
         ),
         "calibration": Plot(
-            _calibration, "Each outcome's mean in the score's deciles, and its fitted calibration."
+            _calibration,
+            "Each outcome's mean in the score's deciles, with intervals, and its fitted curve.",
         ),
         "qq": Plot(
             _qq,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from validity.output.plots.finishing import add_legend, font_for
 from validity.results.base import Result
 from validity.results.summary import level, printable
 
@@ -27,6 +29,7 @@ VERDICTS: dict[str, Look] = {
     "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
 }
 _MOST_LABELS = 60
+_ROW_LABEL = 26
 _MOST_IN_LEGEND = 14
 
 
@@ -35,7 +38,9 @@ def text(label: object, most: int = 48) -> str:
     shown = printable(label)
     if len(shown) > most:
         shown = f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
-    return shown.replace("$", r"\$")
+    # A letter that no installed font has would be a box, and shows as its code point.
+    letters = (x if x.isascii() or font_for(x) else f"[U+{ord(x):04X}]" for x in shown)
+    return "".join(letters).replace("$", r"\$")
 
 
 def style(position: int) -> Look:
@@ -55,8 +60,7 @@ def legend(ax: Axes, styles: dict[Any, Look], title: str | None = None) -> None:
         title = f"first {len(shown)} of {len(styles)}"
     handles = [Line2D([], [], linestyle="", **look) for _, look in shown]
     labels = [text(name, 34) for name, _ in shown]
-    placed: Look = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
-    ax.legend(handles, labels, title=title and text(title), fontsize="small", **placed)
+    add_legend(ax, handles, labels, title and text(title))
 
 
 def group_legend(ax: Axes, table: pd.DataFrame, key: str, title: str | None = None) -> None:
@@ -85,7 +89,7 @@ def verdicts(table: pd.DataFrame) -> np.ndarray:
 
 def label_rows(ax: Axes, labels: Iterable[object]) -> None:
     """Label rows from the top down, or every few of them where there are too many to read."""
-    shown = [text(label) for label in labels]
+    shown = [textwrap.fill(text(label), _ROW_LABEL, break_long_words=False) for label in labels]
     step = math.ceil(len(shown) / _MOST_LABELS)
     ax.set_yticks(range(0, len(shown), step), shown[::step])
     ax.set_ylim(len(shown) - 0.5, -0.5)

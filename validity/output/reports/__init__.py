@@ -10,6 +10,7 @@ from validity.errors import InputError
 from validity.output.reports import html, latex, markdown
 from validity.output.reports.document import Writer, chapters_of, figure_folder
 from validity.results.base import Result
+from validity.results.labels import Labels
 
 _WRITERS: dict[str, Writer] = {
     ".html": html.WRITER,
@@ -31,8 +32,10 @@ def files_of(path: Path) -> list[Path]:
     return [path, *(path.parent / figure_folder(path)).glob(pattern)]
 
 
-def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> Path:
-    """Write the verdict, cautions, figures, tables, a methods paragraph, and how to rerun it.
+def report(
+    result: Result | Sequence[Result], path: str | os.PathLike[str], *, labels: Labels | None = None
+) -> Path:
+    """Write the verdict, cautions, figures, tables, a methods paragraph, its code and references.
 
     A report holds no rows of the data.
 
@@ -40,6 +43,7 @@ def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> P
         result: A result, or several for one document.
         path: The file to write. `.html` is self-contained. `.md` and `.tex` put their figures in a
             folder beside the file.
+        labels: What to call scores, outcomes and groups, by their names.
     """
     several = isinstance(result, Sequence) and not isinstance(result, str)
     results = list(cast(Sequence[Result], result if several else [result]))
@@ -49,7 +53,7 @@ def report(result: Result | Sequence[Result], path: str | os.PathLike[str]) -> P
         raise InputError(f"Only a result can be reported, not {strays[0]}.")
     path = Path(path).expanduser()
     writer = writer_for(path)
-    chapters = chapters_of(results, writer.figure_format, figure_folder(path))
+    chapters = chapters_of(results, writer.figure_format, figure_folder(path), labels)
     if not writer.embeds:
         for figure in (figure for chapter in chapters for figure in chapter.figures):
             write_whole(path.parent / figure.file, figure.content)

@@ -13,7 +13,9 @@ from validity.output.plots import drawn
 from validity.quiet import no_warnings
 from validity.results.base import Result, to_jsonable
 from validity.results.display import caution_label
+from validity.results.labels import Labels, Renaming
 from validity.results.plot import Plot, R, plots_of
+from validity.results.references import cited_in
 from validity.results.study import STUDIES, full_name
 from validity.results.summary import Summary, printable
 
@@ -42,6 +44,8 @@ class Chapter:
     cautions: list[tuple[str, str]]
     figures: list[Figure]
     record: list[tuple[str, str]]
+    code: list[str]
+    references: list[str]
 
 
 @dataclass(frozen=True)
@@ -59,20 +63,27 @@ def figure_folder(path: Path) -> str:
     return f"{plain}{mark}-figures"
 
 
-def chapters_of(results: Sequence[Result], figure_format: str, folder: str) -> list[Chapter]:
-    chapters = []
+def chapters_of(
+    results: Sequence[Result], figure_format: str, folder: str, labels: Labels | None
+) -> list[Chapter]:
+    chapters, renaming = [], Renaming(labels)
+    renamed = [renaming.of(result) for result in results]
+    renaming.check()
     for number, result in enumerate(results, 1):
         figures = [
             Figure(
                 f"{folder}/{number}-{kind}.{figure_format}",
                 plot.caption,
-                image(plot, result, figure_format),
+                image(plot, renamed[number - 1], figure_format),
             )
             for kind, plot in plots_of(result).items()
         ]
-        cautions = [(caution_label(c), c.message) for c in result.cautions]
+        cautions = [(caution_label(c), renaming.text(c.message)) for c in result.cautions]
+        summary = renaming.summary(result)
+        code = [*map(printable, result.call.split("\n")), ""] if result.call else []
+        references = [*map(str, cited_in(summary.methods))]
         chapters.append(
-            Chapter(result.summary(), result._alpha, cautions, figures, _record(result))
+            Chapter(summary, result._alpha, cautions, figures, _record(result), code, references)
         )
     return chapters
 
@@ -81,7 +92,7 @@ def image(plot: Plot[R], result: R, figure_format: str) -> bytes:
     from matplotlib import figure, style
 
     content = io.BytesIO()
-    # A label's glyph may be missing from the font, which Matplotlib would warn of.
+    # Matplotlib warns where very many rows leave its layout no room.
     with style.context(["default", _STYLE]), no_warnings():
         drawn(plot, result, figure.Figure).savefig(
             content, format=figure_format, dpi=130, metadata=_NO_DATES[figure_format]

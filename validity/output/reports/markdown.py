@@ -1,26 +1,9 @@
 """A report as Markdown."""
 
-import re
 from collections.abc import Iterator
 
 from validity.output.reports.document import Chapter, Writer
-from validity.results.summary import Section, printable
-
-# Entities are read alike by every dialect, which backslashes are not. An underscore inside a word
-# and a sign before a number mean nothing, so they stay readable.
-_SPECIAL = re.compile(r"[\\`*\[\]<>&|$~#{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)\.\s")
-
-
-def escaped(text: str) -> str:
-    if text == "-":
-        return "–"
-    return _SPECIAL.sub(lambda m: f"&#{ord(m[0][0])};{m[0][1:]}", printable(text))
-
-
-def table(section: Section, alpha: float) -> str:
-    rule = ["---:" if numeric else ":---" for numeric in section.numeric()]
-    header, *rows = ([*map(escaped, row)] for row in [section.header(), *section.rows(alpha)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+from validity.results.markdown import escaped, table
 
 
 def _blocks(chapter: Chapter) -> Iterator[str]:
@@ -39,7 +22,10 @@ def _blocks(chapter: Chapter) -> Iterator[str]:
         yield f"### {escaped(section.title)}"
         yield from (table(section, chapter.alpha), escaped(section.note))
     yield from ("## Methods", escaped(summary.methods), "## To rerun")
-    yield "\n".join(f"    {label}: {text}" for label, text in chapter.record)
+    record = [f"{label}: {text}" for label, text in chapter.record]
+    yield "\n".join(f"    {line}".rstrip() for line in [*chapter.code, *record])
+    if chapter.references:
+        yield from ("## References", *map(escaped, chapter.references))
 
 
 def _write(chapters: list[Chapter]) -> str:

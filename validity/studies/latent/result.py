@@ -120,11 +120,13 @@ class LatentConstruct(Result):
     def _methods(self) -> str:
         settings, priors = self.settings, self.evidence.details["priors"]
         return (
-            f"{prose.question(settings)} We took the permissible proxies for noisy measures of one "
-            "unobserved binary construct, independent given it and the impermissible outcome, each "
+            f"{prose.question_in_prose(settings)}. We took the proxies for noisy measures of one "
+            "unobserved binary construct (Hui and Walter, 1980), "
+            "independent given it and the impermissible outcome, each "
             "with its own sensitivity, specificity and bias by that outcome. We fitted "
             f"{self.evidence.description} to the counts in {self.curves['score'].nunique()} bins "
-            f"of the score. The priors were {', '.join(f'{k} ~ {x}' for k, x in priors.items())}. "
+            "of the score, by NUTS (Hoffman and Gelman, 2014). "
+            f"The priors were {', '.join(f'{k} ~ {x}' for k, x in priors.items())}. "
             f"Discriminance, that the score's {settings['loss']['name']} skill on the construct "
             f"exceeds that on the impermissible outcome by more than {settings['margin']:g}, "
             f"needed a posterior probability of {1 - self._alpha:.10g}. Beside it we ran the "

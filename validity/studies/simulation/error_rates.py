@@ -100,7 +100,8 @@ class SimulationResult(Result):
             ),
             f"We simulated {design}, in validity {self.versions['validity']}. The scenarios were "
             f"{joined(settings['scenarios'])}, and the methods {joined(settings['methods'])} "
-            "analysed the same data sets. A replicate that failed counts as not passing.",
+            "analysed the same data sets. A replicate that failed counts as not passing. Monte "
+            "Carlo errors follow Morris et al. (2019).",
             "In a null row a pass is wrong. Elsewhere the pass rate is the power.",
         )
 

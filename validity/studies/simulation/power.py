@@ -111,7 +111,7 @@ class PowerResult(Result):
                 ),
             ),
             f"We simulated {design}, in validity {self.versions['validity']} with seed "
-            f"{settings['seed']}."
+            f"{settings['seed']}, to find the power of the falsification test of {prose.PAPER}."
             + (
                 ""
                 if target is None

@@ -13,6 +13,7 @@ from validity.inference.method import Method
 from validity.inputs.outcomes import OutcomeSpec
 from validity.losses import LogLoss, Loss
 from validity.outcomes.ordinal import Ordinal
+from validity.results.code import made_by
 from validity.sample import Outcomes, Sample, ordered_outcomes
 from validity.studies.simulation.batched import tidy_sample
 from validity.studies.simulation.grid_population import GridPopulation
@@ -88,7 +89,12 @@ class Scenario:
             logistic_curve(proportion("A base rate", rate), finite_number("A slope", slope))
             for rate, slope in outcomes
         ]
-        return of_curves(
+        design = {
+            "cluster_size": cluster_size,
+            "correlation": correlation,
+            "keep_events": keep_events,
+        }
+        made = of_curves(
             name,
             curves,
             cluster_size=None
@@ -97,6 +103,7 @@ class Scenario:
             correlation=proportion("correlation", correlation),
             keep_events=None if keep_events is None else proportion("keep_events", keep_events),
         )
+        return made_by(made, "Scenario.logistic", name, outcomes, **design)
 
     @classmethod
     def random(
@@ -126,9 +133,11 @@ class Scenario:
             filter(None, [f"random-{number}", recording, f"gap {gap:g}" if gap else ""])
         )
         if recording is None:
-            return of_population(name, population, n)
-        one_of("recording", recording, get_args(Recording))
-        return of_recorded(name, recorded_at_random(population, n, number, recording), n)
+            made = of_population(name, population, n)
+        else:
+            one_of("recording", recording, get_args(Recording))
+            made = of_recorded(name, recorded_at_random(population, n, number, recording), n)
+        return made_by(made, "Scenario.random", number, gap=gap, recording=recording)
 
     def _options_for(self, method: Method) -> dict[str, Any]:
         """The options, without a scale that the method cannot take."""

@@ -1,0 +1,76 @@
+"""Text and tables as LaTeX, with booktabs."""
+
+import re
+
+from validity.errors import InputError
+from validity.results.summary import Section, printable
+
+_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*-,"}  # Kept from `\\[`, `\\*` and ligatures.
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "'": r"\textquotesingle{}",
+        "`": r"\textasciigrave{}",
+        "−": "$-$",
+        "√": r"$\surd$",
+    }
+)
+_HARMLESS = re.compile(r"\{(-)\}(?!\{-)|\{(,)\}(?!\{,)")
+ROWS_ON_A_PAGE = 40
+_LETTERS_IN_A_LINE = 70
+
+
+def escaped(text: str) -> str:
+    return _HARMLESS.sub(r"\1\2", printable(text).translate(_ESCAPES))
+
+
+def tabular(
+    section: Section, rows: list[list[str]], environment: str = "tabular", head: str = ""
+) -> str:
+    numeric = section.numeric()
+
+    def line(cells: list[str]) -> str:
+        signed = (
+            re.sub("^-(?=.)", "−", cell) if is_number else cell
+            for cell, is_number in zip(cells, numeric, strict=True)
+        )
+        return " & ".join(map(escaped, signed)) + r" \\"
+
+    columns = "".join("r" if is_number else "l" for is_number in numeric)
+    lines = [rf"\begin{{{environment}}}{{{columns}}}", head, r"\toprule", line(section.header())]
+    lines += [r"\midrule", *map(line, rows), r"\bottomrule", rf"\end{{{environment}}}"]
+    return "\n".join(filter(None, lines))
+
+
+def table(section: Section, alpha: float, caption: str | None, label: str | None) -> str:
+    """A float, which shrinks if it is too wide, or a `longtable` if it is too long for a page."""
+    if label is not None and not re.fullmatch(r"[A-Za-z0-9:._/-]+", str(label)):
+        raise InputError(f"A LaTeX label takes letters, digits and : . _ / -, and not {label!r}.")
+    if label is not None and caption is None:
+        caption = section.title  # A label refers to a caption's number.
+    head = "" if caption is None else rf"\caption{{{escaped(caption)}}}"
+    head += "" if label is None else rf"\label{{{label}}}"
+    rows, packages = section.rows(alpha), "booktabs"
+    note = rf"\par\smallskip{{\footnotesize {escaped(section.note)}\par}}" if section.note else ""
+    width = sum(max(map(len, column)) + 2 for column in zip(section.header(), *rows, strict=True))
+    if len(rows) > ROWS_ON_A_PAGE:
+        size = r"\scriptsize\setlength{\tabcolsep}{3pt}" if width > _LETTERS_IN_A_LINE else ""
+        body = tabular(section, rows, "longtable", head and rf"{head} \\")
+        packages, lines = f"{packages},longtable", [f"{{{size}", body, "}", note]
+    else:
+        body = tabular(section, rows)
+        if width > _LETTERS_IN_A_LINE:
+            packages, body = f"{packages},graphicx", fitted(body)
+        lines = [r"\begin{table}", r"\centering", head, body, note, r"\end{table}"]
+    return "\n".join(filter(None, [rf"% Needs \usepackage{{{packages}}}", *lines])) + "\n"
+
+
+def fitted(content: str) -> str:
+    return r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%" + f"\n{content}}}"
