@@ -1,20 +1,29 @@
 site_name: validity
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
-markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight, { toc: { permalink: true } }]
+markdown_extensions:
+  - tables
+  - pymdownx.highlight
+  - pymdownx.snippets: { check_paths: true }
+  - pymdownx.superfences:
+      custom_fences:
+        - { name: math, class: math, format: !!python/name:tests.manual.mathml "" }
+  - toc: { permalink: true }
 plugins:
   - search
   - mkdocstrings:
       handlers:
         python:
-          options: { show_root_heading: true, show_source: false, show_bases: false, heading_level: 3, separate_signature: true }
+          options: { show_root_heading: true, show_source: false, show_bases: false, heading_level: 3, separate_signature: true, merge_init_into_class: true, inherited_members: true, filters: ["!^_"] }
 validation:
   omitted_files: warn
   anchors: warn
 nav:
   - Quick start: index.md
+  - Tutorial: tutorial.md
+  - Concepts: concepts.md
+  - My data look like this: choosing.md
   - Guide:
       - Reading a result: reading.md
       - A clean pass: checks.md
@@ -24,10 +33,12 @@ nav:
       - The construct behind the proxies: latent.md
       - Other outcomes: outcomes.md
       - The data that studies have: study-data.md
+      - Counts, and large data: large-data.md
       - Many tests and sensitivity: studies.md
       - Disparate impact and metrics: audit.md
       - What a pass cannot show: label-bias.md
       - Simulation and power: scenarios.md
+      - Writing it up: papers.md
       - Plans: plans.md
       - Extensions: extensions.md
       - A Bayesian model of your own: own-model.md
@@ -47,8 +58,10 @@ nav:
       - The cost of pooling: bayes-rates.md
       - The latent model's error rates: latent-rates.md
       - What works with what: compatibility.md
-      - Files and reports: formats.md
+      - Files: formats.md
       - Limits: limits.md
       - Benchmarks: benchmarks.md
       - API: api.md
+      - The formulas' code: code.md
+      - References: references.md
       - Contributing: contributing.md

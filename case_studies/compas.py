@@ -13,7 +13,7 @@ TESTED = {"age": "age < 25", "race": "race == African-American"}
 QUESTION: dict = {"score": "score", "permissible": "two_year_recid"}
 COLUMNS = [
     "auc",
-    "average_precision",
+    "pr_area",
     "mse",
     "tnr_top_10",
     "tnr_top_25",
@@ -48,7 +48,7 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
     page = Page(folder / "compas.md", "COMPAS: a recidivism score", "python -m case_studies.compas")
     data = v.datasets.compas().assign(score=lambda d: (d["decile_score"] - 1) / 9)
     page.text(f"""
-        "Falsifying Predictive Algorithms" asks whether COMPAS predicts re-arrest better than it
+        Coston (2026) asks whether COMPAS predicts re-arrest better than it
         predicts youth or race. The data are {len(data):,} defendants in Broward County, from
         ProPublica (Angwin, Larson, Mattu and Kirchner, 2016), with the decile score rescaled to run
         from 0 to 1. Re-arrest is a doubtful proxy for offending, and is seen only for those who
@@ -68,8 +68,7 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
     page.table(against_paper(TABLES_3_AND_4, runs))
     page.text("""
         The uncalibrated rows differ most. The rescaled score takes the values 0 and 1, whose log
-        loss is set by the clip, which the paper does not state. No one clip gives both of its
-        figures:
+        loss is set by the clip, which the paper does not state. On one half split:
     """)
     clipped = [
         {"clip": f"{clip:g}"}
@@ -81,10 +80,18 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
     ]
     page.table(pd.DataFrame(clipped))
     smaller = [data.sample(frac=0.4, random_state=seed) for seed in range(splits)]
+    raw = {
+        name: pd.Series(x.estimate for x in published(smaller, outcome, calibration="none"))
+        for name, outcome in TESTED.items()
+    }
     p_values = pd.Series([result.p_value for result in published(smaller, TESTED["race"])])
     page.text(f"""
-        For race the paper's text gives p = {RACE_P_VALUE}, and its Table 3 gives about 0. A smaller
-        split can give either: with a fifth of the rows to calibrate and a fifth to evaluate, p runs
+        The paper may have used fewer rows. With a fifth to calibrate and a fifth to evaluate, the
+        two contrasts have standard deviations of {raw["age"].std():.2f} and {raw["race"].std():.2f}
+        over our splits, so its figures are ordinary.
+
+        For race the paper's Tables 3 and 4 pass, with p about 0. Its text gives p = {RACE_P_VALUE},
+        which just fails after Bonferroni's correction. The smaller split can give either: p runs
         from {p_values.min():.1g} to {p_values.max():.2f} over our splits.
     """)
     for name in TESTED:
@@ -135,8 +142,8 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
 
         No split is involved. A top fraction takes in the rows tied at its cut, which makes it
         {shares["share_top_10"]:.2%} and {shares["share_top_25"]:.2%} of the rows. The paper's AU PR
-        differs from our average precision: with so few distinct scores, the area depends on how the
-        curve is interpolated, and the paper does not say.
+        is `pr_area`, with the interpolation of Davis and Goadrich (2006). With so few distinct
+        scores, average precision is lower.
     """)
     page.beside(flat(TABLE_2, COLUMNS), pd.DataFrame([metrics(found, COLUMNS)]))
     return page.save()

@@ -41,7 +41,8 @@ def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
 
         ## Error rates
 
-        The paper rounds these to two decimals.
+        The paper rounds these to two decimals. The FPR is
+        {result.rates["fpr_ratio"][BLACK]:.2f} times as high for Black defendants.
     """)
     ours = {group: list(result.rates.loc[group, RATES]) for group in PAPER_RATES}
     page.beside(flat(PAPER_RATES, RATES), pd.DataFrame([flat(ours, RATES)]))
@@ -71,8 +72,9 @@ def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     page.text("""
         ## Effect sizes
 
-        The paper's figures come from the rows that pass ProPublica's filter: an arrest within 30
-        days of the screening, a known outcome, no ordinary traffic offence, and a score.
+        We infer, from their agreement, that the paper's figures come from the rows that pass
+        ProPublica's filter: an arrest within 30 days of the screening, a known outcome, no ordinary
+        traffic offence, and a score.
     """)
     near = data["days_b_screening_arrest"].abs() <= 30
     filtered = data[near & data["score_text"].notna()].query(

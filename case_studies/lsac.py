@@ -10,7 +10,7 @@ from case_studies.common import ABLATIONS, SIGN, against_paper, compared, flat, 
 from case_studies.page import FOLDER, Page
 
 PROXIES = ["first-year GPA", "GPA", "bar"]
-COLUMNS = ["auc", "average_precision", "mse", *(f"ppv_top_{k}" for k in (2, 10, 50, 75))]
+COLUMNS = ["auc", "pr_area", "mse", *(f"ppv_top_{k}" for k in (2, 10, 50, 75))]
 TABLE_1 = {
     "first-year GPA": [0.6256, 0.5993, 0.2375, 0.6489, 0.6368, 0.5901, 0.5529],
     "GPA": [0.6547, 0.6233, 0.2320, 0.6809, 0.6603, 0.6128, 0.5660],
@@ -120,10 +120,11 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
     data = students()
     halves = scored(data, "first-year GPA", splits)
     page.text(f"""
-        "Falsifying Predictive Algorithms" predicts above-median first-year GPA from the LSAT and
+        Coston (2026) predicts above-median first-year GPA from the LSAT and
         undergraduate GPA, and asks whether the model predicts success better than race or gender.
         The data are {len(data):,} students of the LSAC National Longitudinal Bar Passage Study
-        (Wightman, 1998), as prepared by Le Quy et al. (2022).
+        (Wightman, 1998), as prepared by Le Quy et al. (2022). Every outcome depends on the school
+        that a student attended, which scores like this one helped to decide.
 
         Half of the rows train, a quarter calibrate and a quarter evaluate. The paper's own split is
         not known, which is why the figures differ. Ours is the median over {splits} random splits,
@@ -148,6 +149,22 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
     page.beside(flat(RANK_SHARES, ends), pd.DataFrame(flat(own, ends) for own in shares))
     for name in RANK_SHARES:
         page.figure(runs[name][0], "ranks", f"ranks-{name}", f"The paper's Figure 1, for {name}.")
+
+    income = published(halves, permissible="GPA", impermissible="top income")
+    lower = pd.Series(
+        (x.differences < 0).mean(axis=None) for x in income if x.differences is not None
+    )
+    aucs = pd.Series(
+        v.baseline_metrics(half[~half["calibrates"]], score="model", outcomes="top income").table[
+            "auc"
+        ][0]
+        for half in halves
+    )
+    page.text(f"""
+        Appendix C.2.1 finds a lower loss for top income than for GPA in 92% of the rows, though the
+        AUC on income is only .54. We get {lower.median():.1%} and {aucs.median():.2f}. That is the
+        base rate's doing: about 92% of the families are not in the top class.
+    """)
 
     page.text("## Tables 3 and 4: calibration and loss")
     page.text(f"""{SIGN}
@@ -197,7 +214,7 @@ def write(folder: Path = FOLDER, splits: int = 100, bayes: str | v.Bayes = "baye
 
     latent(page, halves[0])
 
-    page.text("## Table 1: baseline metrics\n\nAverage precision stands for the paper's AU PR.")
+    page.text("## Table 1: baseline metrics\n\n`pr_area` is the paper's AU PR.")
     baseline(page, TABLE_1, halves)
     page.text("## Table 5: a model trained on passing the bar")
     baseline(page, TABLE_5, scored(data, "bar", splits))

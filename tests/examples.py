@@ -3,12 +3,19 @@
 import validity as v
 from tests.support import rows
 
+NAMES = ("score", "good", "bad", "other", "region")
+
+
+def table_of(label):
+    data = rows(400).assign(
+        region=lambda d: label + d["region"], seen=lambda d: d["good"].where(d.index % 5 > 0)
+    )
+    return data.rename(columns={name: f"{label} {name}" for name in NAMES})
+
 
 def builders(label="x"):
-    names = {name: f"{label} {name}" for name in ("score", "good", "bad", "other", "region")}
-    data = rows(400).assign(region=lambda d: label + d["region"]).rename(columns=names)
-    score, good, bad, other, region = names.values()
-    data["seen"] = data[good].where(data.index % 5 > 0)
+    data = table_of(label)
+    score, good, bad, other, region = (f"{label} {name}" for name in NAMES)
     outcomes = {"permissible": [good, other], "impermissible": bad}
     question = {"score": score} | outcomes
     small = v.Bayes(draws=20, chains=2, sensitivity=[2])

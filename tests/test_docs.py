@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 from typer.testing import CliRunner
 
 import validity as v
@@ -19,13 +20,25 @@ PAGES = {
 }
 MARKS = dict.fromkeys(["bayes.md", "index.md", "latent.md", "own-model.md"], pytest.mark.bayes)
 MARKS |= dict.fromkeys(
-    ["extensions.md", "label-bias.md", "outcomes.md", "plans.md", "scenarios.md", "study-data.md"],
+    [
+        "extensions.md",
+        "label-bias.md",
+        "outcomes.md",
+        "plans.md",
+        "scenarios.md",
+        "study-data.md",
+        "tutorial.md",
+        "papers.md",
+    ],
     pytest.mark.slow,
 )
 # Each label in the table of docs/limits.md, and the name in `validity.limits` that it stands for.
 LIMITS = {
     "folds from a scikit-learn splitter": "SPLITTER_FOLDS",
     "rows": "ROWS",
+    "people in a table of [counts](large-data.md)": "PEOPLE",
+    "people in counts, with every option": "REPEATED_PEOPLE",
+    "rows in the tally of a Dask DataFrame": "TALLY_ROWS",
     "columns in a file": "COLUMNS",
     "bytes in a text file or workbook, unpacked": "FILE_BYTES",
     "permissible proxies": "PROXIES",
@@ -81,6 +94,7 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, c
             for line in text.splitlines():
                 done = CliRunner().invoke(app, shlex.split(line.removeprefix("$ validity")))
                 assert done.exit_code == 0, done.output
+    pyplot.close("all")
     assert names["v"] is v
 
 

@@ -51,6 +51,10 @@ def compas() -> pd.DataFrame:
     Collected by ProPublica (Angwin, Larson, Mattu and Kirchner, 2016). Names, dates and case
     numbers are left out. Follow-up runs from day `start` to day `end`, and `event` is 1 if it ended
     in re-arrest.
+
+    Examples:
+        >>> len(v.datasets.compas())
+        7214
     """
     return read_table(_located("compas-scores-two-years.csv"), columns=_COMPAS_COLUMNS)
 
@@ -60,6 +64,10 @@ def lsac() -> pd.DataFrame:
 
     As prepared by Le Quy et al. (2022). `racetxt` is 1 for white, `zfygpa` is first-year GPA, and
     `zgpa` is cumulative GPA.
+
+    Examples:
+        >>> len(v.datasets.lsac())
+        18692
     """
     return read_table(_located("law_dataset.csv"))
 
@@ -71,6 +79,10 @@ def support() -> pd.DataFrame:
     acknowledged. `surv2m` and `surv6m` are the study's model, and `prg2m` and `prg6m` the
     physicians' forecasts, all chances of survival. `d.time` is the days of follow-up, and `death`
     is 1 if it ended in death. The model was probably fitted on some of these rows.
+
+    Examples:
+        >>> len(v.datasets.support())
+        9105
     """
     return read_table(_located("support2.csv"))
 
@@ -81,6 +93,10 @@ def nhanes() -> pd.DataFrame:
     As prepared for teaching in Pruim's R package NHANES: for research, use the original files. The
     design is `Survey(weights="WTMEC2YR", psu="SDMVPSU", strata="SDMVSTRA")`. A total would need
     those weights halved, for the two cycles, and no result here depends on their scale.
+
+    Examples:
+        >>> len(v.datasets.nhanes())
+        20293
     """
     return read_table(_located("NHANESraw.rda"))
 
@@ -92,6 +108,10 @@ def rand() -> pd.DataFrame:
     `idp`, `lpi`, `fmde` and `disea`, fitted on all the rows, so it is no score to test on them.
     `free_care` is `lncoins == 0`, and `poor_health` is fair or poor self-rated health. The rows
     have no person's id to cluster by, so intervals from them are too narrow.
+
+    Examples:
+        >>> len(v.datasets.rand())
+        20190
     """
     from statsmodels.datasets import randhie
     from statsmodels.genmod.families import Poisson

@@ -40,6 +40,11 @@ def check_method(
 
     Raises:
         AssertionError: At the first check that fails, with the check's name and what was found.
+
+    Examples:
+        >>> rates = v.testing.check_method(v.BayesBootstrap(draws=200))
+        >>> rates.table["scenario"].tolist()
+        ['twins', 'clustered_twins', 'weighted_twins']
     """
     rng = np.random.default_rng(seed)
     for check in (_contract, _seeding, _direction):

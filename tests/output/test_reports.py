@@ -38,7 +38,14 @@ def test_labels_stay_text_and_the_report_is_self_contained(result, tmp_path):
         assert "\x1b" not in page.text + str(result)
     assert len(report.sources) == len(plots_of(result))
     assert all(source.startswith("data:image/svg+xml") for source in report.sources)
-    parts = [result.summary().headline[:12], "Figures", "Tables", "Methods\n", "To rerun"]
+    parts = [
+        result.summary().headline[:12],
+        "Figures",
+        "Tables",
+        "Methods\n",
+        "To rerun",
+        "import validity",
+    ]
     assert re.search(".*".join(map(re.escape, parts)), report.text, re.DOTALL)
 
 

@@ -13,7 +13,7 @@ import validity as v
 from tests.support import QUESTION, rows
 from validity.output.json_codec import tagged
 from validity.results.plot import plots_of
-from validity.results.study import STUDIES
+from validity.results.study import STUDIES, study_named, study_names
 
 # It is "object" in pandas 2, and "str" in pandas 3.
 TEXT_DTYPE = pd.Series(["text"]).dtype
@@ -50,6 +50,7 @@ def test_a_released_file_opens_whole(path):
 
 
 def test_every_kind_has_a_released_file():
+    study_names()
     kinds = {json.loads(path.read_bytes())["result"]["$"] for path in SAVED}
     assert kinds == {name for name, study in STUDIES.items() if study.built_in}
 
@@ -68,7 +69,7 @@ def test_each_format_has_a_version_of_its_own_and_only_an_older_one_is_migrated(
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_null_is_refused_in_every_field_that_must_have_a_value(path, tmp_path):
     stored = json.loads(path.read_bytes())
-    annotations = get_type_hints(STUDIES[stored["result"]["$"]].result)
+    annotations = get_type_hints(study_named(stored["result"]["$"]).result)
     for name in stored["result"]:
         if type(None) not in get_args(annotations.get(name)):
             damaged = stored | {"result": stored["result"] | {name: None}}

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 import validity as v
 from tests.support import QUESTION, codes, rows
+from validity import plans
 from validity.cli import app
-from validity.plans import run as plans
 from validity.results.study import STUDIES
 
 PLAN = (Path(__file__).parent / "saved/1/plan.toml").read_text()

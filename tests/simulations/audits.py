@@ -109,7 +109,9 @@ def pooled_sites():
         for count in (4, 12)
         for tau in (0, 0.03, 0.08)
     ]
-    small = measured(choice_trials.sites, 300, count=20, tau=0, sizes=(80, 120))
+    small = measured(
+        choice_trials.sites, 300, count=20, tau=0, sizes=(80, 120), mean=0.16, leak=0.3
+    )
     return markdown(pd.DataFrame([*rows, {"sites": "20, of 100 rows", "τ": 0} | small]))
 
 
@@ -178,7 +180,7 @@ should hold *all* tied scores at 95%. With several it promises that for each one
 
 The coverage of `falsify_by(...).pooled` in 500 data sets. Sites have 200 to 800 rows, for a
 standard error near .035, and their true contrasts are normal with standard deviation τ. The last
-row has 300 data sets, and is where [the method fails](studies.md).
+row has 300 data sets and a faint leak, where [the method fails](studies.md).
 
 {pooled_sites()}
 """

@@ -38,17 +38,17 @@ def skill(slope):
 
 
 @cache
-def slopes_by_contrast():
+def slopes_by_contrast(leak):
     slopes = np.linspace(0, 8, 801)
-    return [skill(slope) - skill(1) for slope in slopes], slopes
+    return [skill(slope) - skill(leak) for slope in slopes], slopes
 
 
-def sites(rng, count, tau, mean=0.1, sizes=(200, 800)):
+def sites(rng, count, tau, mean=0.1, sizes=(200, 800), leak=1.0):
     """Sites whose true contrasts are normal. One more is drawn and not seen."""
     contrasts = rng.normal(mean, tau, count + 1)
     site = np.repeat(np.arange(count), rng.integers(*sizes, count))
-    score, slope = rng.standard_normal(len(site)), np.interp(contrasts, *slopes_by_contrast())
-    good, bad = rng.random((2, len(site))) < expit([slope[site] * score, score])
+    score, slope = rng.standard_normal(len(site)), np.interp(contrasts, *slopes_by_contrast(leak))
+    good, bad = rng.random((2, len(site))) < expit([slope[site] * score, leak * score])
     data = {"score": score, "good": good, "bad": bad, "site": site}
     result = v.falsify_by(
         data, score="score", permissible="good", impermissible="bad", by="site", scale="skill"

@@ -152,6 +152,15 @@ def adverse_impact(
         design: As in `falsify`.
         where: As in `falsify`.
         counts: As in `falsify`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.adverse_impact(data, score="disea", group="free_care", top=0.2)
+        >>> result.table["impact_ratio"].round(2).to_dict()
+        {False: 0.97, True: 1.0}
+
+    References:
+        Wilson (1927); Hsu (1984); Rao and Scott (1984).
     """
     alpha, table = proportion("alpha", alpha), as_table(data)
     sign = 1 if one_of("setting for `selected`", selected, get_args(Side)) == "above" else -1

@@ -177,6 +177,15 @@ def baseline_metrics(
         observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
         where: As in `falsify`.
         counts: As in `falsify`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.baseline_metrics(data, score="disea", outcomes=["poor_health", "free_care"])
+        >>> result.table["auc"].round(2).tolist()
+        [0.62, 0.47]
+
+    References:
+        DeLong et al. (1988); Davis and Goadrich (2006).
     """
     scores = distinct_list(not_a_column(score), "score")
     specs = distinct_list(not_a_column(outcomes), "outcomes")

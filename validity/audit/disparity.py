@@ -106,6 +106,18 @@ def disparate_impact(
         observed: As in `falsify`. The rows that have an outcome are weighted to stand for all.
         where: As in `falsify`.
         counts: As in `falsify`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.disparate_impact(
+        ...     data, score="disea", outcome="poor_health", group="free_care", threshold=15,
+        ... )
+        >>> result.rates["fpr"].round(2).to_dict()
+        {False: 0.14, True: 0.14}
+
+    References:
+        Chouldechova (2017); Wilson (1927); Newcombe (1998); Mantel and Haenszel (1959); Rao and
+        Scott (1984).
     """
     alpha, penalties, table = proportion("alpha", alpha), _penalties(penalty), as_table(data)
     above = one_of("setting for `high_risk`", high_risk, get_args(Side)) == "above"

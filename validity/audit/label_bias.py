@@ -79,6 +79,18 @@ def label_bias(
         observed: As in `disparate_impact`.
         where: As in `falsify`.
         counts: As in `falsify`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.label_bias(
+        ...     data, score="predicted_visits", outcome="poor_health", group="free_care",
+        ... )
+        >>> result.table["gap"].round(2).to_dict()
+        {False: 0.02, True: 0.0}
+
+    References:
+        Obermeyer et al. (2019); Cleary (1968); MacKinnon and White (1985); Šidák (1967); Fay and
+        Herriot (1979).
     """
     alpha, top = proportion("alpha", alpha), proportion("top", top)
     sampling = Sampling(weights, cluster, missing, design, observed, where, counts)

@@ -32,6 +32,17 @@ def differences(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         **options: The other arguments of `falsify`, but for `alpha` and `margin`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> rows = v.differences(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ... )
+        >>> rows.values.shape
+        (20190, 1)
+
+    References:
+        Coston (2026).
     """
     refuse_unknown_options(options, "alpha", "margin")
     analysis = analysis_of(options)

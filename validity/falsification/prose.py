@@ -106,7 +106,8 @@ def question_in_prose(settings: Settings) -> str:
     asked = f"We asked whether {named('score', 'scores', scores)} {verb}"
     if other is None:
         return f"{asked} any of {proxies} better than another"
-    return f"{asked} {proxies} better than {named('impermissible outcome', 'impermissible outcomes', other)}"
+    against = named("impermissible outcome", "impermissible outcomes", other)
+    return f"{asked} {proxies} better than {against}"
 
 
 def tally(table: pd.DataFrame, one: str, many: str) -> str:

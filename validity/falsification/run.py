@@ -105,6 +105,19 @@ def falsify(
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.falsify(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ... )
+        >>> result.clean_pass
+        True
+        >>> result.contrasts["estimate"].round(2).to_dict()
+        {'poor_health': 0.4}
+
+    References:
+        Coston (2026); Platt (1999); Berger (1982).
     """
     analysis = analysis_of({name: value for name, value in locals().items() if name in DEFAULTS})
     outcomes = ordered_outcomes(permissible, impermissible)

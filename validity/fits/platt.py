@@ -17,10 +17,10 @@ from validity.fits.platt_nodes import event_sums, on_nodes
 
 _CHUNK = 1 << 16  # Numbers in one block of work: small enough to stay in the processor's cache.
 _MANY_ROWS = 1 << 15
-_MOST_CELLS = 1 << 14
+_MOST_CELLS = 1 << 12
 # A cell's width, in standard deviations of the score, and the slope up to which it is narrow enough
 # to leave errors near 1e-10 in one large data set, and under 1e-4 standard errors in small ones.
-_NARROW, _WIDE, _STEEPEST = 2.0**-7, 2.0**-4, 4
+_NARROW, _WIDE, _STEEPEST = 2.0**-5, 2.0**-3, 4
 _STEPS_ON_NODES, _STEPS_TOGETHER = 25, 8
 _MOST_STEPS = 300
 # Newton's method squares its error, so a step this small leaves an error near 1e-12.

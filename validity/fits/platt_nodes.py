@@ -1,8 +1,10 @@
 """Platt's likelihood on a few nodes in place of many rows, for one data set or for many at once.
 
-Within a narrow cell, log(1 + exp(a + b·x)) is all but a parabola through its values at the cell's
-ends and middle. So each row passes its weight to those three nodes, by Lagrange's polynomials.
+Within a narrow cell, log(1 + exp(a + b·x)) is all but the quartic through its values at five evenly
+spaced nodes. So each row passes its weight to those nodes, by Lagrange's polynomials.
 """
+
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from validity.arrays import Array
 from validity.fits.binning import bit_codes, tally
 
 _OUTCOMES_AT_ONCE = 8
+_DEGREE = 4
+_LAGRANGE = np.linalg.inv(np.vander(np.linspace(-0.5, 0.5, _DEGREE + 1), increasing=True))
 
 
 def on_nodes(
@@ -21,18 +25,19 @@ def on_nodes(
     of each data set follow those of the last. No data set's nodes depend on the others.
     """
     cell = np.rint(place := x / width)
-    u, lowest = 2 * (place - cell).ravel(), cell.min()
+    u, lowest = (place - cell).ravel(), cell.min()
     cells = int(cell.max() - lowest) + 1
     codes = (cell + (cells * np.arange(len(x)) - lowest)[:, None]).astype(np.intp).ravel()
-    first = u if weights is None else u * weights
-    sums = tally(codes, len(x) * cells, _flat(calibrates), [weights, first, first * u])
-    mass, odd, even = sums.reshape(len(sums), 3, len(x), cells).transpose(1, 2, 0, 3)
-    shares = np.zeros((len(x), len(sums), 2 * cells + 1))
-    shares[..., 1::2] = mass - even
-    shares[..., :-1:2] += (even - odd) / 2
-    shares[..., 2::2] += (even + odd) / 2
+    powers = accumulate(
+        [u] * (_DEGREE - 1), np.multiply, initial=u if weights is None else u * weights
+    )
+    sums = tally(codes, len(x) * cells, _flat(calibrates), [weights, *powers])
+    by_cell = sums.reshape(len(sums), -1, len(x), cells).transpose(2, 0, 3, 1) @ _LAGRANGE
+    shares = np.zeros((len(x), len(sums), _DEGREE * cells + 1))
+    shares[..., :-1] = by_cell[..., :-1].reshape(len(x), len(sums), -1)
+    shares[..., _DEGREE::_DEGREE] += by_cell[..., -1]  # A cell's last node is the next one's first.
     used = shares.any(axis=(0, 1))
-    nodes = (lowest + (np.flatnonzero(used) - 1) / 2) * width
+    nodes = (lowest - 0.5 + np.flatnonzero(used) / _DEGREE) * width
     return nodes, shares[..., used].reshape(-1, len(nodes))
 
 

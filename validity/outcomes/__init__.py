@@ -4,6 +4,7 @@ from validity.errors import InputError
 from validity.inputs.outcomes import parse_spec
 from validity.inputs.table import Table
 from validity.outcomes.binary import BinaryOutcome
+from validity.outcomes.discrete import DiscreteOutcome
 from validity.outcomes.outcome import Outcome
 
 
@@ -31,4 +32,4 @@ def read_binary(table: Table, spec: object, censored: bool = False) -> BinaryOut
 def has_plain_classes(outcome: Outcome) -> bool:
     """Whether it is binary or categorical, and in every row as it was recorded."""
     as_recorded = outcome.observation is None and outcome.seen_by is None
-    return outcome.takes_counts and outcome.kind != "continuous" and as_recorded
+    return isinstance(outcome, DiscreteOutcome) and outcome.takes_counts and as_recorded

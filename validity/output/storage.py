@@ -31,6 +31,10 @@ def save(result: Result, path: str | os.PathLike[str], *, rows: bool = False) ->
         result: Any result.
         path: The file to write, usually ending in `.json`.
         rows: Whether to keep the per-row `differences`, with the data's index.
+
+    Examples:
+        >>> v.save(v.simulate("twins", replicates=5), "twins.json").name
+        'twins.json'
     """
     content, path = encoded(result, rows), Path(path).expanduser()
     write_whole(path, content)
@@ -59,6 +63,11 @@ def load(path: str | os.PathLike[str], *, expect: type[Result] = Result) -> Resu
     Raises:
         InputError: If the file is damaged, is not a saved result, is from a newer format, or
             needs a study that is not installed.
+
+    Examples:
+        >>> path = v.save(v.simulate("twins", replicates=5), "twins.json")
+        >>> v.load(path, expect=v.SimulationResult).settings["replicates"]
+        5
     """
     if not isinstance(expect, type) or not issubclass(expect, Result):
         raise InputError(f"`expect` must be a class of result, not {expect!r}.")

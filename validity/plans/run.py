@@ -36,6 +36,13 @@ def run_plan(
     Returns:
         Each result by the name of its file: `"hypotheses"`, and any of `"hypothesis-1"`,
             `"audit-1"`, `"falsify_by-1"`, `"simulate-1"` and so on.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> plan = '[[simulate]]\\nscenarios = "twins"\\nn = 200\\nreplicates = 20'
+        >>> _ = Path("plan.toml").write_text(plan)
+        >>> list(v.run_plan("plan.toml"))
+        ['simulate-1']
     """
     return execute_plan(Path(path), folder, report)[0]
 

@@ -65,6 +65,17 @@ def study(
 
     Raises:
         InputError: If the name is taken, or the function does not declare its result.
+
+    Examples:
+        >>> from dataclasses import dataclass
+        >>> @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+        ... class Description(v.Result):
+        ...     pass
+        >>> @v.study
+        ... def described(data) -> Description:
+        ...     return Description(table=data.describe(), cautions=(), settings={})
+        >>> described(v.datasets.rand()).kind
+        'described'
     """
 
     def register(function: Function) -> Function:

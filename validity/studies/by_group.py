@@ -158,6 +158,18 @@ def falsify_by(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         **options: The other arguments of `falsify`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.falsify_by(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ...     by="mdvis > 1",
+        ... )
+        >>> result.table["verdict"].tolist()
+        ['DISCRIMINANT', 'DISCRIMINANT']
+
+    References:
+        Holm (1979); Paule and Mandel (1982); Higgins et al. (2009).
     """
     analysis, source = analysis_of(options), as_table(data)
     outcomes = ordered_outcomes(permissible, impermissible)

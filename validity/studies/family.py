@@ -95,6 +95,17 @@ def falsify_family(
             `"t"`), or the published `"sequential"` and `"sequential-holm"`, which do not hold the
             family-wise error rate.
         **options: The other arguments of `falsify`. The method must give p-values.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.falsify_family(
+        ...     data, score="disea", permissible="poor_health", impermissible=["free_care", "idp"],
+        ... )
+        >>> result.table["clean_pass"].tolist()
+        [True, True]
+
+    References:
+        Holm (1979); Romano and Wolf (2005).
     """
     analysis = analysis_of(options)
     one_of("correction", correction, CORRECTIONS)

@@ -52,7 +52,8 @@ class PooledResult(Result):
         passes = self.verdict == Verdict.DISCRIMINANT
         pooled = (
             f"The contrasts of {self.settings['imputations']:,} imputed data sets were pooled by "
-            "Rubin's rules, with Barnard and Rubin's degrees of freedom."
+            "Rubin's rules (Rubin, 1987), with small-sample degrees of freedom (Barnard and Rubin, "
+            "1999)."
         )
         worse = self.contrasts.reset_index()
         labels = map(repr, worse["permissible"])
@@ -90,6 +91,16 @@ def pool(results: Iterable[FalsificationResult]) -> PooledResult:
 
     Raises:
         InputError: If there are under two results, or they answer different questions.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> imputed = [data.assign(disea=data["disea"] + data.index % k) for k in (2, 3, 4)]
+        >>> asked = {"permissible": "poor_health", "impermissible": "free_care"}
+        >>> v.pool(v.falsify(table, score="disea", **asked) for table in imputed).clean_pass
+        True
+
+    References:
+        Rubin (1987); Barnard and Rubin (1999).
     """
     each = _checked(results)
     settings = cast(Settings, {**each[0].settings, "imputations": len(each)})

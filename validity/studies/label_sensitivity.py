@@ -105,6 +105,18 @@ def label_sensitivity(
         sensitivity: The chances to try that a true 1 is recorded as 1.
         specificity: The chances to try that a true 0 is recorded as 0.
         **options: The other arguments of `falsify`. The method must work on means.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.label_sensitivity(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ...     outcome="poor_health", sensitivity=[1, 0.8], specificity=[1],
+        ... )
+        >>> result.table["verdict"].tolist()
+        ['DISCRIMINANT', 'DISCRIMINANT']
+
+    References:
+        Natarajan et al. (2013); Magder and Hughes (1997).
     """
     analysis, table = analysis_of(options), as_table(data)
     refuse_unsupported(analysis.method, ["mislabelled"])

@@ -116,6 +116,18 @@ def compare_methods(
         methods: Methods, or a mapping from labels to methods. `None` takes all, plug-ins included.
         **options: The other arguments of `falsify`. `scale` removes no rows: it says which
             scale `margin` is on and the headline leads with, and `"concordance"` adds that scale.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.compare_methods(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ...     methods=["t", "wilcoxon"],
+        ... )
+        >>> result.table["method"].tolist()
+        ['t', 't', 'wilcoxon']
+
+    References:
+        Coston (2026); Wilcoxon (1945); Efron and Tibshirani (1993); Rubin (1981).
     """
     refuse_unknown_options(options, "method")
     reference = analysis_of(options)

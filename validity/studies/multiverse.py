@@ -128,6 +128,18 @@ def multiverse(
         scheduler: A Dask client or a scheduler's address, to run there instead.
         **options: The other arguments of `falsify`, for the choices that are not varied. A
             `where` holds at every point, beside any that is varied.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.multiverse(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ...     vary={"scale": ["loss", "skill"], "loss": ["log", "brier"]},
+        ... )
+        >>> result.pass_share
+        1.0
+
+    References:
+        Steegen et al. (2016).
     """
     analysis, table, workers = analysis_of(options), as_table(data), Workers(n_jobs, scheduler)
     outcomes = ordered_outcomes(permissible, impermissible)

@@ -75,6 +75,17 @@ def negative_control(
         score: As in `falsify`.
         permissible: Two or more permissible proxies.
         **options: The other arguments of `falsify`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.negative_control(
+        ...     data, score="disea", permissible=["poor_health", "physlm > 0.5"],
+        ... )
+        >>> result.table["verdict"].tolist()
+        ['INDISCRIMINANT', 'DISCRIMINANT']
+
+    References:
+        Coston (2026); Lipsitch et al. (2010).
     """
     analysis, table = analysis_of(options), as_table(data)
     proxies = ordered_outcomes(permissible, "")[1:]

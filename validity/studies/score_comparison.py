@@ -125,6 +125,17 @@ def compare_scores(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         **options: The other arguments of `falsify`. The method must work on means.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.compare_scores(
+        ...     data, scores=["lpi", "disea"], permissible="poor_health", impermissible="free_care",
+        ... )
+        >>> result.clean_pass
+        True
+
+    References:
+        Coston (2026); Berger (1982).
     """
     analysis, names = analysis_of(options), distinct_list(scores, "scores")
     if len(names) != 2:

@@ -66,7 +66,7 @@ class ScoreRanking(Result):
         if doubts := [c.code for c in self.cautions if c.serious]:
             headline += f" A serious caution stands ({doubts[0]})."
         how = (
-            "Hansen, Lunde and Nason's model confidence set"
+            "the model confidence set of Hansen et al. (2011)"
             if len(self.settings["permissible"]) == 1
             else "paired t-tests of their contrasts, under Bonferroni's correction"
         )
@@ -105,6 +105,18 @@ def rank_scores(
         impermissible: As in `falsify`.
         **options: The other arguments of `falsify`, but for `method` and `margin`: the set rests on
             t statistics.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.rank_scores(
+        ...     data, scores=["lpi", "fmde", "disea"],
+        ...     permissible="poor_health", impermissible="free_care",
+        ... )
+        >>> list(result.best)
+        ['disea']
+
+    References:
+        Hansen et al. (2011).
     """
     if refused := [name for name in ("method", "margin") if name in options]:
         raise InputError(

@@ -113,6 +113,19 @@ def selection_sensitivity(
         outcome: The outcome that is missing where it was not seen.
         ratios: Up to 1,000 ratios to tabulate. `None` takes a range from 1 past the tipping point.
         **options: The other arguments of `falsify`. The method must work on means.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> data["poor_health"] = data["poor_health"].astype(float).where(data.index % 4 > 0)
+        >>> result = v.selection_sensitivity(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ...     outcome="poor_health",
+        ... )
+        >>> round(result.ratio)
+        6
+
+    References:
+        Little and Rubin (2019); Robins et al. (1994).
     """
     analysis, table = analysis_of(options), as_table(data)
     refuse_unsupported(analysis.method, ["observed"])

@@ -82,6 +82,18 @@ def tipping_point(
         permissible: As in `falsify`.
         impermissible: As in `falsify`.
         **options: The other arguments of `falsify`, but for `margin`.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.tipping_point(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ...     scale="skill",
+        ... )
+        >>> round(result.margin, 2)
+        0.04
+
+    References:
+        Berger (1982).
     """
     refuse_unknown_options(options, "margin")
     analysis, outcomes = analysis_of(options), ordered_outcomes(permissible, impermissible)

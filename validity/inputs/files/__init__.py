@@ -74,6 +74,11 @@ def read_table(
     Raises:
         InputError: If the file cannot be read, can be read in more than one way, or has no use for
             an option that was given.
+
+    Examples:
+        >>> v.datasets.rand().to_csv("rand.csv", sep=";", decimal=",", index=False)
+        >>> v.read_table("rand.csv", columns=["disea", "free_care"]).shape
+        (20190, 2)
     """
     path = Path(path).expanduser()
     request = Request(

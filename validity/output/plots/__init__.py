@@ -35,6 +35,14 @@ def plot(
         groups: For an audit's curves, the groups to draw. `None` takes the four
             largest. A report does too.
         labels: What to call scores, outcomes and groups, by their names.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.falsify(
+        ...     data, score="disea", permissible="poor_health", impermissible="free_care",
+        ... )
+        >>> v.plot(result, labels={"free_care": "Free care"}).axes[0].get_xlabel()
+        'Contrast against Free care, with 95% interval'
     """
     available = plots_of(result)
     if not available:

@@ -44,6 +44,10 @@ def report(
         path: The file to write. `.html` is self-contained. `.md` and `.tex` put their figures in a
             folder beside the file.
         labels: What to call scores, outcomes and groups, by their names.
+
+    Examples:
+        >>> v.report(v.simulate("twins", replicates=5), "twins.html").name
+        'twins.html'
     """
     several = isinstance(result, Sequence) and not isinstance(result, str)
     results = list(cast(Sequence[Result], result if several else [result]))

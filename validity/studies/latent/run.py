@@ -74,6 +74,18 @@ def latent_construct(
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.
+
+    Examples:
+        >>> data = v.datasets.rand()
+        >>> result = v.latent_construct(
+        ...     data, score="disea", impermissible="free_care",
+        ...     permissible=["poor_health", "physlm > 0.5"], draws=100, chains=2,
+        ... )
+        >>> result.probability > 0.95
+        True
+
+    References:
+        Hui and Walter (1980); Hoffman and Gelman (2014).
     """
     _refuse(others)
     one_of("calibration for a latent construct:", calibration, ("platt", "spline"))

@@ -151,5 +151,5 @@ def _with_rare_outcomes(
 def _suits(sample: Sample, analysis: Analysis, n: int) -> bool:
     assert isinstance(analysis.split, CrossFit)
     simple = sample.design.weights is None and not sample.design.features and not sample.given
-    binary = all(o.kind == "binary" and has_plain_classes(o) for o in sample.outcomes)
+    binary = all(isinstance(o, BinaryOutcome) and has_plain_classes(o) for o in sample.outcomes)
     return simple and binary and sample.n == n >= analysis.split.folds

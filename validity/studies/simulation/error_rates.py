@@ -135,6 +135,14 @@ def simulate(
         resume: A folder in which to keep finished batches. A later call with the same settings
             takes them up, and one with other settings does not.
         **options: Other arguments of `falsify`. They override the scenario's own.
+
+    Examples:
+        >>> result = v.simulate("twins", n=500, replicates=100)
+        >>> result.table["null"].tolist()
+        [True]
+
+    References:
+        Morris et al. (2019).
     """
     refuse_unknown_options(options, "method")
     chosen, workers = labelled_methods(methods), Workers(n_jobs, scheduler)

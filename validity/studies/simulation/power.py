@@ -153,6 +153,14 @@ def power(
         scheduler: As in `simulate`.
         resume: As in `simulate`.
         **options: The other arguments of `falsify`.
+
+    Examples:
+        >>> result = v.power("small_gap", n=[500, 4_000], replicates=50)
+        >>> result.table["power"].is_monotonic_increasing
+        True
+
+    References:
+        Morris et al. (2019).
     """
     target = 0.8 if n is None and target is None else target
     sizes = [] if n is None else distinct_list(n, "n")

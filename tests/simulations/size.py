@@ -1,0 +1,113 @@
+"""Measure counts, binning and the batched engine, and write the end of docs/large-data.md."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from scipy.stats import norm
+
+import validity as v
+from tests.simulations.measure import kept_shares
+from tests.simulations.tables import markdown, rate
+from tests.studies.test_batched import both_paths
+from validity import limits
+from validity.studies.simulation.catalogue import SCENARIOS
+
+QUESTION = {"score": "score", "permissible": "good", "impermissible": "bad"}
+REPLICATES, BATCHED = 1_000, 25
+SCORES = {
+    "normal": lambda z: z,
+    "log-normal": lambda z: np.exp(z),
+    "a probability": lambda z: expit(3 * z - 3),
+}
+
+
+def tabulated(rng, people, intercept, gap):
+    """A score of 30 values. Without a gap the two outcomes have the same curve."""
+    z, good, bad = (x.ravel() for x in np.meshgrid(np.linspace(-3, 3, 30), [0, 1], [0, 1]))
+    chance = norm.pdf(z)
+    for y, slope in ((good, 1 + gap), (bad, 1)):
+        chance = chance * np.abs(1 - y - expit(intercept + slope * z))
+    table = {
+        "score": z,
+        "good": good,
+        "bad": bad,
+        "n": rng.multinomial(people, chance / chance.sum()),
+    }
+    with patch.object(limits, "REPEATED_PEOPLE", 0):
+        result = v.falsify(
+            table, **QUESTION, counts="n", scale="skill", seed=int(rng.integers(2**32))
+        )
+    return {"passes": result.verdict == "DISCRIMINANT"}
+
+
+def counts():
+    rows = []
+    for people, intercept in ((2_000, 0), (2 * 10**6, -8), (10**8, 0), (10**10, -3)):
+        base_rate = np.mean(expit(intercept + norm.ppf(np.linspace(0.001, 0.999, 999))))
+        gap = 5 / np.sqrt(people * base_rate)
+        null = kept_shares(tabulated, REPLICATES, people=people, intercept=intercept, gap=0)
+        power = kept_shares(tabulated, 200, people=people, intercept=intercept, gap=gap)
+        rows.append(
+            {"people": f"{people:,}", "base rate": f"{base_rate:.1g}"}
+            | {"false passes": rate(null["passes"], REPLICATES, null=True)}
+            | {"power": rate(power["passes"], 200)}
+        )
+    return markdown(pd.DataFrame(rows))
+
+
+def binning(n=10**6):
+    from dask import dataframe
+
+    rng, rows = np.random.default_rng(0), []
+    z = rng.standard_normal(n)
+    data = pd.DataFrame({"good": rng.random(n) < expit(z - 2), "bad": rng.random(n) < expit(z / 2)})
+    for name, shape in SCORES.items():
+        table = data.assign(score=shape(z), calibrates=data.index % 2)
+        rows.append({"score": name})
+        for scale in ("loss", "skill", "concordance"):
+            exact, binned = (
+                v.falsify(x, **QUESTION, split="calibrates", scale=scale).contrasts.iloc[0]
+                for x in (table, dataframe.from_pandas(table, npartitions=8))
+            )
+            moved = binned["estimate"] - exact["estimate"]
+            rows[-1][scale] = f"{moved:.0e} ({abs(moved) / exact['std_error']:.4f})"
+    return markdown(pd.DataFrame(rows))
+
+
+def batches():
+    pairs = [
+        x for name in SCENARIOS.names() for x in zip(*both_paths(name, 2_000, BATCHED), strict=True)
+    ]
+    differing = sum(ours[0] != plain[0] for ours, plain in pairs)
+    moved = max(np.abs(np.subtract(ours[1], plain[1])).max(initial=0) for ours, plain in pairs)
+    return (
+        f"In {BATCHED} data sets of each of the {len(SCENARIOS.names())} named scenarios, the "
+        f"[batched](scenarios.md#speed) and plain paths\ndiffered in {differing} passes or lists "
+        f"of cautions, and by at most {moved:.0e} in any estimate or limit."
+    )
+
+
+def section():
+    return f"""<!-- measured -->
+Tables of a score with 30 values were analysed on the skill scale without repeating their rows:
+{REPLICATES:,} in which the outcomes have the same curve, so that α = .05, and 200 in which
+the proxy's slope is higher by 5 / √events.
+
+{counts()}
+
+How far Dask's binning moves the contrast of a million rows, and in brackets that as a share of its
+standard error. Such a share grows with √n.
+
+{binning()}
+
+{batches()}
+"""
+
+
+if __name__ == "__main__":
+    page = Path(__file__).parents[2] / "docs/large-data.md"
+    head = page.read_text("utf-8").partition("<!-- measured -->")[0]
+    page.write_text(head + section(), encoding="utf-8")
