@@ -21,6 +21,7 @@ def references_page():
 `validity` implements the test of Amanda Coston, "Falsifying Predictive Algorithms",
 [arXiv:2601.17146](https://arxiv.org/abs/2601.17146), and the audit of Alexandra Chouldechova, "Fair
 Prediction with Disparate Impact". `result.to_bibtex()` gives the works that one analysis rests on.
+The entries were checked against other works' citations, not against the publishers' records.
 Each data set is credited in [its own entry](api.md#validity.datasets.compas).
 
 {works}

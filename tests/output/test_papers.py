@@ -126,12 +126,12 @@ def test_every_result_gives_a_table_a_paragraph_and_its_references(result):
 @pytest.mark.slow
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="compiling needs pdflatex")
 def test_tables_and_references_compile(tmp_path):
-    hostile = builders(AWKWARD.replace("年", ""))
+    hostile = builders(AWKWARD.replace("年", '"≥'))
     audit = hostile["disparate_impact"]()
     tables = [audit.to_latex(x, caption="A", label=x) for x in ("rates", "tradeoff.thresholds")]
     (tmp_path / "works.bib").write_text("\n".join(x.bibtex() for x in bibliography()), "utf-8")
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern}"
+        r"\documentclass{article}\usepackage{lmodern}"
         r"\usepackage{booktabs,graphicx,longtable}\begin{document}"
         + "\n".join([*tables, hostile["falsify"]().to_latex()])
         + r"\nocite{*}\bibliographystyle{plain}\bibliography{works}\end{document}"
@@ -160,6 +160,13 @@ def test_labels_rename_names_and_nothing_else(tmp_path):
     audit = v.label_bias(data, score="score", outcome="good", group="bad")
     ax = v.plot(audit, ax=Figure().add_subplot(), labels={1: "Yes"}, groups=[1]).axes[0]
     assert [x.get_text() for x in ax.get_legend().get_texts()] == ["Yes"]
+    crossed = v.adverse_impact(DATA, score="score", group=["region", "bad"], top=0.3)
+    assert "| West, 1 |" in crossed.to_markdown(labels={"west": "West"})
+
+
+def test_the_methods_paragraph_says_which_rows_were_analysed():
+    result = v.falsify(DATA.assign(good=DATA["good"][7:]), **QUESTION, missing="drop")
+    assert all(x in result.methods_paragraph() for x in ("evaluated 593", "left out 7 of 600"))
 
 
 @pytest.mark.parametrize("kind", ["contrasts", "calibration", "differences", "qq"])
@@ -194,7 +201,8 @@ def test_a_long_tail_does_not_hide_the_histogram():
     asked = {"permissible": v.Continuous("cost"), "scale": "skill", "loss": "brier"}
     result = v.falsify(data, **QUESTION | asked)
     ax = v.plot(result, "differences", ax=Figure().add_subplot()).axes[0]
-    assert np.ptp(ax.get_xlim()) < np.ptp(result.differences.to_numpy()) / 5
+    middle = np.quantile(result.differences, [0.01, 0.99], method="nearest")
+    assert list(ax.dataLim.intervalx) == pytest.approx(middle)
 
 
 def test_the_command_prints_each_form(tmp_path):

@@ -99,7 +99,7 @@ def test_the_same_plan_gives_the_same_bytes_twice(run, tmp_path):
     ],
 )
 def test_a_bad_plan_names_its_cause_before_anything_runs(run, tmp_path, monkeypatch, text, message):
-    monkeypatch.delattr(plans, "_results")
+    monkeypatch.delattr(plans.run, "_results")
     with pytest.raises(v.InputError, match=message):
         run(text)
     assert {file.name for file in tmp_path.iterdir()} == {"data.csv", "plan.toml"}
@@ -186,7 +186,7 @@ def test_a_plan_runs_every_study_as_its_call_and_reads_only_the_columns_named(ru
 
     read = []
     monkeypatch.setattr(plans.source, "read_table", read_table)
-    monkeypatch.setattr(plans.reports, "report", lambda results, path: path)
+    monkeypatch.setattr(plans.run.reports, "report", lambda results, path: path)
     tables = "".join(f"[[{name}]]\n{table}\n" for name, (table, _) in TABLES.items())
     results = run(f"alpha = 0.1\nseed = 3\n{FILE}{tables}")
     built_in = {f"{name}-1" for name, study in STUDIES.items() if study.built_in}
@@ -241,7 +241,7 @@ def test_a_plan_is_migrated_from_its_own_version(run, monkeypatch):
 def test_the_gate_needs_every_verdict_to_be_a_clean_pass(
     run, tmp_path, monkeypatch, text, status, message
 ):
-    monkeypatch.setattr(plans.reports, "report", lambda results, path: path)
+    monkeypatch.setattr(plans.run.reports, "report", lambda results, path: path)
     (tmp_path / "plan.toml").write_text(text)
     done = CliRunner().invoke(app, ["run", str(tmp_path / "plan.toml"), "--require-discriminant"])
     assert done.exit_code == status

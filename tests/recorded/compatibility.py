@@ -16,6 +16,7 @@ from validity.studies.simulation import truth
 
 PAGE = Path(__file__).parents[2] / "docs/compatibility.md"
 DATA = study(500).assign(
+    people=lambda d: d.index % 3,
     risk=lambda d: 1 / (1 + np.exp(-d["score"])),
     also=lambda d: d["good"].where(d["other"] == 1, d["bad"]),
     **{f"rep{r}": lambda d, r=r: d["weight"] * (d["site"] % 12 != r) * 12 / 11 for r in range(12)},
@@ -45,6 +46,7 @@ CHOICES = {
     "split=Holdout()": {"split": v.Holdout()},
     **{f'variance="{x}"': {"variance": x} for x in ("sandwich", "jackknife")},
     "where": {"where": "amount > p10"},
+    "counts, up to a million": {"counts": "people"},
     'method="published", "wilcoxon", "rank"': {"method": "published", "scale": "loss"},
     'method="bootstrap"': {"method": v.Bootstrap(39)},
     'method="bayes-bootstrap"': {"method": v.BayesBootstrap(100)},

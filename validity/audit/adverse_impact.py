@@ -53,6 +53,7 @@ class AdverseImpact(Result):
     """
 
     kind: ClassVar[str] = "adverse_impact"
+    _main_table: ClassVar[str | None] = "Impact ratios"
     highest: str | float
     cut: float
     selected_share: float

@@ -88,11 +88,22 @@ class DisparateImpact(Result):
             "fairness was assessed by a likelihood ratio and a common odds ratio (Mantel and "
             "Haenszel, 1959); "
             f"{self.calibration.binning}. "
+            + self._further_methods()
             + design
             + f"We used validity {self.versions['validity']}.",
             "Where base rates differ, an imperfect score cannot have equal PPV, FPR and FNR at "
             "once. Which gap matters depends on how the score is used.",
         )
+
+    def _further_methods(self) -> str:
+        said = ""
+        if self.strata is not None:
+            said = f"The rates were repeated within strata of {self.settings['by']!r}, with odds "
+            said += "ratios adjusted likewise. "
+        if self._is_weighted or self.settings["cluster"] is not None:
+            said += "Intervals used effective sizes (Korn and Graubard, 1998), and the likelihood "
+            said += "ratio a second-order correction (Rao and Scott, 1984). "
+        return said
 
     @property
     def _is_weighted(self) -> bool:

@@ -55,6 +55,7 @@ class Gaps:
     estimates: Estimates
     overlap: Array
     fitted: Array
+    by_spline: bool
 
 
 def group_df(groups: Labels, design: Design) -> Array:
@@ -81,7 +82,12 @@ def gaps_at_equal_score(
     overlap = np.minimum(ratio(1 / mass + 1 / mass[reference], adjusted), 1)
     meaningless = np.where(overlaps(score, groups, design, reference), 0, np.nan)
     estimates = Estimates(gap + meaningless, variance + meaningless, np.minimum(df, df[reference]))
-    return Gaps(estimates, np.where(np.isnan(meaningless), 0, overlap), fit.fitted)
+    return Gaps(
+        estimates,
+        np.where(np.isnan(meaningless), 0, overlap),
+        fit.fitted,
+        spline.values.shape[1] > 1,
+    )
 
 
 def overlaps(score: Array, groups: Labels, design: Design, reference: int) -> Array:

@@ -120,6 +120,7 @@ def label_bias(
         cleary=_joined(tests),
         reference=labels.values[base],
         rules=rule_counts(everyone),
+        by_spline=gaps.by_spline,
         cautions=in_order(
             [
                 *dict.fromkeys(raised),

@@ -34,6 +34,7 @@ class LabelBias(Result):
             with `_lower`, `_upper` and `_p_value`.
         reference: The group that the others are compared with.
         rules: For each `rule`: the rows that it made `true`, `false` and `missing`.
+        by_spline: Whether the score entered as a spline, and not as a term for each of its values.
     """
 
     kind: ClassVar[str] = "label_bias"
@@ -41,6 +42,7 @@ class LabelBias(Result):
     cleary: pd.DataFrame
     reference: str | float
     rules: pd.DataFrame
+    by_spline: bool = True
 
     def summary(self) -> Summary:
         settings, confidence = self.settings, level(self._alpha)
@@ -55,6 +57,7 @@ class LabelBias(Result):
         )
         tests = self.cleary.reset_index()
         tests = tests[[x for x in tests if not x.endswith(("_lower", "_upper"))]]
+        curve = "a cubic spline in the score" if self.by_spline else "a term for each score"
         return Summary(
             "Label bias",
             self._headline(table),
@@ -79,8 +82,8 @@ class LabelBias(Result):
             ),
             f"We compared {settings['outcome']!r} at equal values of {settings['score']!r} across "
             f"{groups_phrase(settings['group'], self.reference)}, following Obermeyer et al. "
-            "(2019). We regressed the outcome on the groups and a cubic spline in the score (or a "
-            "term for each value, if it has few), by least squares. Standard errors were robust "
+            f"(2019). We regressed the outcome on the groups and {curve}, by least squares. "
+            "Standard errors were robust "
             "(MacKinnon and White, 1985), and no smaller than those from residuals pooled across "
             f"the groups. The {confidence} t intervals were also made simultaneous (Šidák, 1967). "
             f"Tests of intercepts and slopes follow Cleary (1968). {design_sentence(settings)}We "

@@ -214,5 +214,9 @@ def methods_paragraph(
             if of_ranks
             else f"Discriminance, that {claim}, {by}"
         )
+        sentences.append(
+            "A pass counted as clean only if it survived the library's cross-checks, which include "
+            "a flexible calibration and a search for leaks at the ends of the score."
+        )
     version = versions.get("validity", __version__)
     return " ".join([*sentences, f"We used validity {version} with seed {settings['seed']}."])

@@ -100,7 +100,8 @@ class FalsificationResult(Result):
                 *detail_sections(self.evidence.details),
             ),
             prose.methods_paragraph(self.settings, self.versions, self.evidence)
-            + " The rows are taken to have played no part in training the score.",
+            + f" {rows.replace('Evaluated on', 'We evaluated')}, which are taken to have played no "
+            "part in training the score.",
             prose.closing(passes),
         )
 

@@ -53,6 +53,8 @@ class Result:
     """
 
     kind: ClassVar[str]
+    # The title of the printed table for a paper, if that is not the first.
+    _main_table: ClassVar[str | None] = None
 
     table: pd.DataFrame
     cautions: tuple[Caution, ...]
@@ -91,7 +93,7 @@ class Result:
 
         Args:
             table: A field that holds a table, such as `"contrasts"` or `"calibration.tests"`, or
-                the title of a printed one. `None` takes the first that is printed.
+                the title of a printed one. `None` takes the main one.
             labels: What to call scores, outcomes, groups and the table's columns, by their names.
             digits: The decimals of every number but p-values and probabilities.
             caption: Plain text. It is escaped, as names are.

@@ -27,6 +27,8 @@ class JournalTable(Section):
         return [*map(printable, self.headings)]
 
     def _cell(self, column: str, value: object, alpha: float) -> str:
+        if column in ("rate", "equalised") and isinstance(value, str):
+            return printable(_heading(value))
         if not isinstance(value, float) or not np.isfinite(value) or "probability" in column:
             return super()._cell(column, value, alpha)
         if column.endswith(("p_value", "p_adjusted")):
@@ -53,7 +55,7 @@ def journal_table(
     sections = renaming.summary(result).sections
     tables = {x.title: x for x in sections} | dict(_fields(renaming.of(result)))
     if name is None:
-        name = sections[0].title if sections else "table"
+        name = result._main_table or (sections[0].title if sections else "table")
     spellings = {title.casefold(): title for title in tables}
     if name not in tables and str(name).casefold() not in spellings:
         raise unknown("table", name, list(tables))

@@ -18,6 +18,7 @@ Labels = Mapping[Any, str]
 _GROUPS = {"group", "stratum", "reference", "highest"}
 _NAMES = {"score", "permissible", "impermissible", "outcome", "outcomes", "proxy", "rule", "class"}
 _NAMES |= {"by", "best", "first", "second", "within", "value"}
+_PART_OF_THE_METHOD = ("dropped_rows", "tallied", "empty_cell")
 
 
 class Renaming:
@@ -33,6 +34,12 @@ class Renaming:
         self._met[str(name)] = self._labels.get(str(name), str(name))
         return self._labels.get(str(name), name)
 
+    def group(self, name: Any) -> Any:
+        """A crossed cell without a label of its own takes those of its parts."""
+        if not isinstance(name, str) or ", " not in name or name in self._labels:
+            return self.name(name)
+        return ", ".join(map(self.name, name.split(", ")))
+
     def of(self, value: T) -> T:
         """A copy of a result, or of any part of one."""
         return self._part(value, "") if self._labels else value
@@ -46,6 +53,12 @@ class Renaming:
     def summary(self, result: Any) -> Summary:
         """What was done is told from the names as given, since their spellings say it."""
         given = result.summary()
+        facts = dict.fromkeys(
+            x.message.replace("Left out", "We left out", 1)
+            for x in result.cautions
+            if x.code in _PART_OF_THE_METHOD
+        )
+        given = replace(given, methods=" ".join([given.methods, *facts]))
         if not self._labels:
             return given
         lead, methods = tuple(map(self.text, given.lead)), self.text(given.methods)
@@ -75,7 +88,9 @@ class Renaming:
         if type(value) in (list, tuple):
             return type(value)(self._part(part, key) for part in value)
         is_name = key in _NAMES and isinstance(value, str)
-        return self.name(value) if is_name or (key in _GROUPS and value is not None) else value
+        if key in _GROUPS:
+            return None if value is None else self.group(value)
+        return self.name(value) if is_name else value
 
     def _each(self, values: Iterable[Any], key: object) -> list[Any]:
         return [self._part(value, key) for value in values]

@@ -5,6 +5,7 @@ import re
 from validity.errors import InputError
 from validity.results.summary import Section, printable
 
+_SYMBOLS = {"√": "surd", "≤": "leq", "≥": "geq", "≠": "neq", "α": "alpha", "β": "beta", "τ": "tau"}
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*-,"}  # Kept from `\\[`, `\\*` and ligatures.
@@ -15,12 +16,12 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
+        '"': r"{\ttfamily\char34}",
         "'": r"\textquotesingle{}",
         "`": r"\textasciigrave{}",
         "−": "$-$",
-        "√": r"$\surd$",
     }
+    | {sign: f"$\\{name}$" for sign, name in _SYMBOLS.items()}
 )
 _HARMLESS = re.compile(r"\{(-)\}(?!\{-)|\{(,)\}(?!\{,)")
 ROWS_ON_A_PAGE = 40

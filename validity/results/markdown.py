@@ -7,7 +7,8 @@ from validity.results.summary import Section, printable
 # Entities are read alike by every dialect, which backslashes are not. An underscore inside a word
 # and a sign before a number mean nothing, so they stay readable.
 _SPECIAL = re.compile(
-    r"<(?![\d.])|[\\`*\[\]>&|$~#{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)\.\s"
+    r"<(?![\d. =])|^>(?![\d.]+$)|[\\`*\[\]&|$~#{}]|"
+    r"(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)\.\s"
 )
 
 

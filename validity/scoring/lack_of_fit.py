@@ -60,21 +60,23 @@ class Curve:
         """The flag on a run of bins that adds most, if it adds more than chance would."""
 
         def running(x: Array) -> Array:
-            return np.insert(np.cumsum(x, axis=0), 0, 0, axis=0)
+            return np.concatenate([np.zeros((1, *x.shape[1:])), np.cumsum(x, axis=0)])
 
-        def between(x: Array) -> Array:
-            """At [i, j], the sum over the bins from i up to j."""
-            return running(x) - running(x)[:, None]
-
+        # At [i, j], each matrix is for the flag on the bins from i up to j.
         root = np.sqrt(self.variances)[:, None]
         explained = running(root * np.linalg.qr(root * self.terms)[0])
-        products = explained @ explained.T
-        squares = np.diag(products)
-        variances = between(self.variances) - (squares + squares[:, None] - 2 * products)
-        testable = (between(self.bins.rows) >= FEWEST_FLAGGED) & (
-            variances > 1e-9 * self.variances.sum()
+        squares, total = (explained**2).sum(axis=1), running(self.variances)
+        ones, rows, residuals = (
+            np.ones(len(total)),
+            running(self.bins.rows),
+            running(self.residuals),
         )
-        z = between(self.residuals) / np.sqrt(np.where(testable, variances, np.inf))
+        variances = np.column_stack([2 * explained, ones, -total - squares]) @ np.vstack(
+            [explained.T, total - squares, ones]
+        )
+        untestable = (rows < (rows + FEWEST_FLAGGED)[:, None]) | (variances <= 1e-9 * total[-1])
+        variances[untestable] = np.inf
+        z = (residuals - residuals[:, None]) / np.sqrt(variances, out=variances)
         excess = np.abs(z) - _Z_BAND
         excess[0] += _Z_BAND - _Z_STEP
         first, last = np.unravel_index(excess.argmax(), excess.shape)

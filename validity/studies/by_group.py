@@ -129,6 +129,7 @@ class StrataResult(Result):
             ),
             prose.methods_paragraph(self.settings, self.versions)
             + f" Each stratum of {self.settings['by']!r} was calibrated on its own. {across}"
+            + (f" Of the {len(self.table)}, {untested} could not be tested." if untested else "")
             + ("" if self.pooled is None else POOLING),
             prose.closing((tested["verdict"] == "DISCRIMINANT").all()),
         )

@@ -66,6 +66,7 @@ class MultiverseResult(Result):
     """
 
     kind: ClassVar[str] = "multiverse"
+    _main_table: ClassVar[str | None] = "Choices"
     settings: Settings
     pass_share: float
     clean_pass_share: float
@@ -89,6 +90,7 @@ class MultiverseResult(Result):
         if len(ran) <= _MOST_SHOWN:
             shown = ran.drop(columns=["n", "lower", "upper", "clean_pass"])
             sections.append(Section("Points", drop_empty_columns(shown), prose.SMALLEST))
+        varied = (f"{key} ({'; '.join(map(str, x))})" for key, x in self.settings["vary"].items())
         return Summary(
             "Multiverse of analyses",
             f"{prose.tally(ran, 'analysis', 'analyses')} {moved}",
@@ -96,7 +98,7 @@ class MultiverseResult(Result):
             tuple(sections),
             prose.methods_paragraph(self.settings, self.versions)
             + " In a multiverse analysis (Steegen et al., 2016) we then varied "
-            f"{joined(self.settings['vary'])} over a grid of "
+            f"{joined(varied)} over a grid of "
             f"{counted(len(self.table), 'point')}.",
         )
 

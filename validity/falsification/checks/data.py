@@ -83,16 +83,18 @@ def _signal(held_out: HeldOut, proxy: Losses, alpha: float) -> Iterator[Caution]
             f"{number(proxy.skill)}, not significantly above 0 ({p_phrase(p, alpha)}). Nothing "
             "shows that the score predicts it at all. Check the proxy, or get more rows.",
         )
-    elif _falls_with_score(tallied(held_out), held_out.losses.index(proxy)):
+    elif _falls_with_score(held_out, held_out.losses.index(proxy)):
         yield _reversed(
             outcome, "The test does not look at direction, so check that this is as intended."
         )
 
 
 def _falls_with_score(held_out: HeldOut, position: int) -> bool:
-    outcome, bins = held_out.outcomes[position], held_out.bins
+    held_out = tallied(held_out)
+    outcome = held_out.outcomes[position]
     if (levels := outcome.levels) is None:
         return False
+    bins = held_out.bins
     weights = outcome.level_weights(held_out.sample.weights_of(outcome))
     ranks = repeated_as(levels, bins.share_below[bins.codes])
     return bool(mean((levels - mean(levels, weights)) * ranks, weights) < 0)

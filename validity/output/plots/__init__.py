@@ -51,7 +51,7 @@ def plot(
     if groups is not None:
         if not isinstance(chosen.draw, audits.ByGroup):
             raise InputError("Only an audit's curves take `groups`. Leave it out.")
-        shown = [Renaming(labels).name(cell_name(x)) for x in distinct_list(groups, "groups")]
+        shown = [Renaming(labels).group(cell_name(x)) for x in distinct_list(groups, "groups")]
         chosen = replace(chosen, draw=replace(chosen.draw, groups=shown))
     result = (renaming := Renaming(labels)).of(result)
     renaming.check()

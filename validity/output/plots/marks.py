@@ -25,11 +25,11 @@ _MARKERS = "os^Dv<>P"
 GREY = "#666666"
 VERDICTS: dict[str, Look] = {
     "clean pass": {"color": COLOURS[0], "marker": "o"},
-    "pass, with a serious caution": {"color": COLOURS[1], "marker": "s"},
-    "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
+    "pass, not clean": {"color": COLOURS[1], "marker": "s"},
+    "no pass": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
 }
 _MOST_LABELS = 60
-_ROW_LABEL = 26
+_LETTERS_AN_INCH = 5  # Of the axes, for a line of a row's label.
 _MOST_IN_LEGEND = 14
 
 
@@ -58,7 +58,7 @@ def legend(ax: Axes, styles: dict[Any, Look], title: str | None = None) -> None:
     shown = list(styles.items())[:_MOST_IN_LEGEND]
     if len(shown) < len(styles):
         title = f"first {len(shown)} of {len(styles)}"
-    handles = [Line2D([], [], linestyle="", **look) for _, look in shown]
+    handles = [Line2D([], [], **{"linestyle": ""} | look) for _, look in shown]
     labels = [text(name, 34) for name, _ in shown]
     add_legend(ax, handles, labels, title and text(title))
 
@@ -89,11 +89,12 @@ def verdicts(table: pd.DataFrame) -> np.ndarray:
 
 def label_rows(ax: Axes, labels: Iterable[object]) -> None:
     """Label rows from the top down, or every few of them where there are too many to read."""
-    shown = [textwrap.fill(text(label), _ROW_LABEL, break_long_words=False) for label in labels]
+    width = int(_LETTERS_AN_INCH * ax.bbox.width / ax.figure.dpi)
+    shown = [textwrap.fill(text(label), width, break_long_words=False) for label in labels]
     step = math.ceil(len(shown) / _MOST_LABELS)
     ax.set_yticks(range(0, len(shown), step), shown[::step])
     ax.set_ylim(len(shown) - 0.5, -0.5)
-    ax.locator_params(axis="x", nbins=5)  # Long labels leave the axis narrow.
+    ax.locator_params(axis="x", nbins=5 if width > 20 else 3)  # Long labels leave the axis narrow.
 
 
 def intervals(ax: Axes, y: np.ndarray | pd.Series, rows: pd.DataFrame, look: Look) -> None:

@@ -67,7 +67,7 @@ def _specification_curve(result: MultiverseResult, ax: Axes) -> None:
         ax.plot(x, y, linestyle="", marker="|", markersize=7, color=look["color"])
     marks.reference(top.axhline, 0)
     top.tick_params(labelbottom=False)
-    top.set_ylabel("Smallest contrast")
+    top.set_ylabel("Smallest\ncontrast")
     marks.label_rows(ax, rows)
     ax.set_ylim(len(rows) - 0.5, -above - 1)
     ax.spines["left"].set_bounds(len(rows) - 0.5, -0.5)
@@ -116,7 +116,7 @@ def _imputations(result: PooledResult, ax: Axes) -> None:
 
 def _ranking(result: ScoreRanking, ax: Axes) -> None:
     table = result.table
-    looks = {"in the best set": marks.style(0), "dropped": marks.VERDICTS["inconclusive"]}
+    looks = {"in the best set": marks.style(0), "dropped": marks.VERDICTS["no pass"]}
     for is_best, look in zip((True, False), looks.values(), strict=True):
         marks.intervals(
             ax, np.flatnonzero(table["best"] == is_best), table[table["best"] == is_best], look
@@ -133,6 +133,7 @@ def _pooled(result: StrataResult, ax: Axes) -> None:
     ax.hlines(y, table["prediction_lower"], table["prediction_upper"], marks.GREY, "dotted")
     marks.intervals(ax, y, table, marks.style(0))
     marks.label_rows(ax, table.index)
+    marks.legend(ax, {"a new stratum": {"color": marks.GREY, "linestyle": "dotted"}})
     zero_and_margin(result, ax.axvline)
     ax.set_xlabel(marks.interval_label("Pooled contrast", result))
 
