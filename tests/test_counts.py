@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from sklearn.model_selection import KFold, PredefinedSplit
 
 import validity as v
-from tests.support import TWO_PROXIES, rows, words
+from tests.support import QUESTION, TWO_PROXIES, rows, words
 from validity import limits
 from validity.calibration.counted_folds import with_folds
 from validity.reading import read_sample
@@ -164,3 +165,34 @@ def test_a_message_names_the_row_of_the_table():
 def test_what_needs_a_row_for_each_person_is_refused_by_name(function, options, said):
     with pytest.raises(v.InputError, match=said):
         function(TABLE, **TWO_PROXIES | options, counts="n")
+
+
+def test_the_reference_is_the_group_with_most_people():
+    table = TABLE.assign(n=np.where(TABLE.index < 50, 10**6, 1), few_rows=TABLE.index < 50)
+    assert v.label_bias(
+        table, score="score", outcome="good", group="few_rows", counts="n"
+    ).reference
+
+
+def test_an_outcome_of_one_in_a_hundred_million_is_fitted():
+    table = {"score": [0, 1] * 3, "good": [0, 0, 1, 1, 0, 0], "bad": [0, 0, 0, 0, 1, 1]}
+    table["n"] = [5e9, 5e9, 50, 500, 250, 300]
+    skill = v.falsify(table, **QUESTION, counts="n").outcomes["skill"]["good"]
+    entropy = stats.bernoulli.entropy
+    assert skill == pytest.approx(1 - entropy([1e-8, 1e-7]).mean() / entropy(5.5e-8), rel=0.02)
+
+
+def test_a_separated_class_has_the_skill_of_its_people():
+    table = {"score": [0, 0, 1, 1], "kind": list("xyyz"), "good": [0, 1, 0, 1]}
+    table["n"] = [700_000, 400_000, 600_000, 800_000]
+    asked = QUESTION | {"impermissible": v.Categorical("kind"), "counts": "n"}
+    entropy = stats.bernoulli.entropy
+    wanted = 1 - 0.44 * entropy(7 / 11) / entropy(0.28)
+    assert v.falsify(table, **asked).classes["skill"][0] == pytest.approx(wanted, abs=1e-4)
+
+
+def test_billions_selected_have_the_normal_p_value():
+    n = 4 * 10**9
+    table = {"score": [0, 1] * 2, "region": list("aabb"), "n": [n, n, n + 126_491, n - 126_491]}
+    result = v.adverse_impact(table, **AUDIT, threshold=0.5, counts="n")
+    assert result.table["p_value"]["b"] == pytest.approx(2 * stats.norm.sf(2), rel=0.01)

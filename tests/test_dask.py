@@ -94,3 +94,14 @@ def test_a_command_and_a_plan_take_a_folder_of_parquet_files(tmp_path):
     assert result.source["data_sha256"] in json.dumps(json.loads(shown.stdout))
     DATA[["score"]].to_parquet(folder / "stray.parquet")
     assert "differ in their columns" in CliRunner().invoke(app, ["adverse-impact", *asked]).output
+
+
+def test_rows_that_are_left_out_neither_move_nor_coarsen_the_rest():
+    wild = DATA.assign(score=DATA["score"].mask(DATA.index == 3, 99_999), kept=DATA.index != 3)
+    got, wanted = (v.falsify(x, **ASKED, where="kept").contrasts for x in (spread(wild), wild))
+    assert ((got["estimate"] - wanted["estimate"]).abs() < wanted["std_error"] / 50).all()
+    narrow = DATA.assign(
+        score=DATA["score"].mask(DATA.index < 300, DATA["score"] / 1e4), kept=DATA.index < 300
+    )
+    with pytest.raises(v.InputError, match="too coarse"):
+        v.falsify(spread(narrow), **ASKED, where="kept")

@@ -32,6 +32,7 @@ from validity.survey import Survey
 FOUR_FIFTHS = 0.8
 _SELECTED = np.array([False, True])
 _SMALL = 30
+_MOST_FOR_FISHER = 10**9  # SciPy's test overflows some way past this.
 _FEW, _FEW_UNDER_DESIGN = 10, 20
 
 
@@ -68,6 +69,8 @@ class AdverseImpact(Result):
         )
         exact = not any(settings[key] for key in ("weights", "cluster", "design"))
         test = "Fisher's exact test" if exact else "Rao and Scott's likelihood-ratio test"
+        if table["n"].nlargest(2).sum() > _MOST_FOR_FISHER:
+            test += ", or the likelihood ratio for over a billion rows"
         ends = {
             f"{x}_{end}": end
             for x in ("selection_rate", "impact_ratio")
@@ -263,10 +266,10 @@ def _p_value(cells: Cells, rate: Proportions, group: int, highest: int) -> float
     if group == highest:
         return np.nan
     pair = cells[both := [group, highest]]
-    if cells.parts is None:
+    if cells.parts is None and pair.rows.sum() <= _MOST_FOR_FISHER:
         return float(fisher_exact(pair.rows).pvalue)
     p_value = likelihood_ratio(pair[:, None])["p_value"]
-    if _fewer(rate)[both].min() >= _FEW_UNDER_DESIGN:
+    if cells.parts is None or _fewer(rate)[both].min() >= _FEW_UNDER_DESIGN:
         return p_value
     effective = np.rint(np.array([rate.estimate, 1 - rate.estimate]) * rate.size)[:, both]
     return float(np.maximum(p_value, fisher_exact(effective.astype(np.int64)).pvalue))

@@ -128,7 +128,7 @@ def disparate_impact(
     groups, strata = grouping.labels, _strata(everyone, grouping, by_cuts, table)
     everyone = replace(everyone, groups={"group": groups} | ({"by": strata} if strata else {}))
     everyone, names = completed(everyone, groups, strata), groups.values
-    base = grouping.position(reference)
+    base = grouping.position(reference, everyone.design)
     sample = seen_rows(everyone, everyone.outcomes[0])
     groups, strata, y = sample.groups["group"], sample.groups.get("by"), sample.outcomes[0].values
     ordered = sample.ordered

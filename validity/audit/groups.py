@@ -8,6 +8,7 @@ import numpy as np
 
 from validity import limits
 from validity.arrays import Array
+from validity.design import Design
 from validity.errors import InputError, listing
 from validity.inputs.columns import Labels
 from validity.inputs.table import as_list, distinct_list, not_a_column
@@ -71,10 +72,10 @@ class Groups:
             else _crossed(parts)
         )
 
-    def position(self, reference: object) -> int:
+    def position(self, reference: object, design: Design) -> int:
         """That of the largest group, unless one is named."""
         if reference is None:
-            return int(np.bincount(self.labels.codes).argmax())
+            return int(design.count(self.labels.codes).argmax())
         return self.labels.find(cell_name(reference))
 
     def cautions(self) -> Iterator[Caution]:

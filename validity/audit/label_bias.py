@@ -96,7 +96,7 @@ def label_bias(
     sampling = Sampling(weights, cluster, missing, design, observed, where, counts)
     everyone = sampling.read(data, [score], [outcome], group_roles(group), reader=_any_outcome)
     groups = Groups.of(everyone)
-    base, labels = groups.position(reference), groups.labels
+    base, labels = groups.position(reference, everyone.design), groups.labels
     known = Covariate(labels.name, labels.codes.astype(np.float64), has_classes=True)
     everyone = replace(everyone, given=(known,), impermissible=()).completed(None)
     rows = np.flatnonzero(everyone.outcomes[0].seen)

@@ -221,9 +221,11 @@ def _evaluate(
         minus_logit = (-theta.reshape(-1, 2) @ powers[:2]).reshape(*likelihood.shape, -1)
         np.minimum(minus_logit, 700, out=minus_logit)
         p = np.exp(minus_logit, out=minus_logit if step_only else None)
-        p += 1
         if not step_only:
-            likelihood -= ((np.log(p) - minus_logit) @ moments[..., :1])[..., 0]
+            # log(1 + exp(logit)), in a form that keeps its digits where an outcome is very rare.
+            rows = np.log1p(np.minimum(p, 1 / np.maximum(p, 1))) - np.minimum(minus_logit, 0)
+            likelihood -= (rows @ moments[..., :1])[..., 0]
+        p += 1
         np.reciprocal(p, out=p)
         first = p @ moments
         gradient -= first[..., :2]

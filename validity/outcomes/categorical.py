@@ -104,6 +104,7 @@ class CategoricalOutcome(DiscreteOutcome):
                 np.where(self.seen, self.values == c, np.int8(MISSING)),
                 self.column,
                 self.observation,
+                frequencies=self.frequencies,
             )
             for c, label in enumerate(self.classes)
         ]

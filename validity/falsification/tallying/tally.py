@@ -29,8 +29,8 @@ Edges = dict[str, Array]
 
 def tally(
     data: Any, uses: Mapping[str, Use], counts: str | None
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The used columns and then the counts, and the number of bins of any score that was binned."""
+) -> tuple[pd.DataFrame, dict[str, Array]]:
+    """The used columns and then the counts, and by score, the values that stand for a range."""
     from dask import delayed
 
     data = data.rename(columns=str) if any(not isinstance(x, str) for x in data.columns) else data
@@ -47,9 +47,9 @@ def tally(
     for key, name in enumerate(names):
         table[name] = cells[key]
         if name in edges:
-            table[name], exact = _means(cells, key, edges[name])
-            if uses[name].is_score and not exact:
-                binned[name] = cells[key].nunique()
+            table[name], rounded = _means(cells, key, edges[name])
+            if uses[name].is_score and len(rounded):
+                binned[name] = rounded
     table["_" * max(map(len, names)) + "count"] = cells[_PEOPLE]
     return pd.DataFrame(table), binned
 
@@ -80,8 +80,12 @@ def _edges(data: Any, uses: Mapping[str, Use]) -> Edges:
 
 
 def _some(column: pd.Series, count: int) -> Array:
-    values = _floats(column.iloc[:: max(1, len(column) // count)])
-    return values[np.isfinite(values)]
+    """With the lowest and the highest."""
+    values = _floats(column)
+    values = values if (finite := np.isfinite(values)).all() else values[finite]
+    if len(values) < 2 * count:
+        return values
+    return np.append(values[:: len(values) // count], [values.min(), values.max()])
 
 
 def _floats(column: pd.Series) -> Array:
@@ -89,12 +93,22 @@ def _floats(column: pd.Series) -> Array:
 
 
 def _quantiles(ordered: Ordered) -> Array:
-    """Evenly spaced in the normal scores, so that the bins are narrow in the tails too."""
+    """Evenly spaced in the normal scores, so that the bins are narrow in the tails too.
+
+    Further edges grow geometrically, so that a wild score, which the analysis may leave out, never
+    moves the mean of ordinary ones.
+    """
     from scipy.special import ndtr
 
     if len(ordered.rises) < BINS:
         return np.unique(ordered.values)
-    return ordered.nearest(ndtr(np.linspace(-4, 4, BINS)))
+    quantiles = ordered.nearest(ndtr(np.linspace(-4, 4, BINS)))
+    low, middle, high = np.quantile(np.unique(quantiles).astype(np.float64), [0.4, 0.5, 0.6])
+    with np.errstate(over="ignore"):
+        steps = (high - low) * 2 ** np.append(np.arange(0, 40, 1 / 8), np.arange(40, 1_000))
+    further = np.append(middle - steps, middle + steps)
+    further = further[(ordered.values[0] < further) & (further < ordered.values[-1])]
+    return np.append(quantiles, further.astype(quantiles.dtype))
 
 
 def _of_partition(
@@ -154,11 +168,11 @@ def _refuse_too_many(cells: int, names: list[str]) -> None:
     limits.at_most(limits.TALLY_ROWS, cells, f"or more combinations of {listing(names)}", remedy)
 
 
-def _means(cells: pd.DataFrame, key: int, edges: Array) -> tuple[Array, bool]:
-    """Each cell's value, and whether every bin with rows in it holds one value alone."""
+def _means(cells: pd.DataFrame, key: int, edges: Array) -> tuple[Array, Array]:
+    """Each cell's value, and those of the bins with rows that may hold several values."""
     codes, size, top = cells[key].to_numpy(), len(edges) + 3, edges.dtype.type(np.inf)
     people, sums = (np.bincount(codes, cells[x], size) for x in (_PEOPLE, _sum_of(key)))
     low, high = np.nextafter(np.append(-top, edges), top), np.append(edges, top)
     means = np.clip(sums[:-2] / np.maximum(people[:-2], 1), low, high).astype(edges.dtype)
     means = np.append(means, np.array([np.inf, np.nan], edges.dtype))
-    return means[codes], not people[:-2][low < high].any()
+    return means[codes], means[:-2][(low < high) & (people[:-2] > 0)]

@@ -58,7 +58,8 @@ def legend(ax: Axes, styles: dict[Any, Look], title: str | None = None) -> None:
     shown = list(styles.items())[:_MOST_IN_LEGEND]
     if len(shown) < len(styles):
         title = f"first {len(shown)} of {len(styles)}"
-    handles = [Line2D([], [], **{"linestyle": ""} | look) for _, look in shown]
+    no_line: Look = {"linestyle": ""}
+    handles = [Line2D([], [], **no_line | look) for _, look in shown]
     labels = [text(name, 34) for name, _ in shown]
     add_legend(ax, handles, labels, title and text(title))
 
