@@ -84,6 +84,7 @@ def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
     ranking = v.rank_scores(data, scores=list(labels), **amounts, scale="concordance")
     page.table(ranking.table[["score", "estimate", "lower", "upper", "best", "skill", "verdict"]])
     page.text(ranking.summary().headline)
+    page.text("Even that model ranks cost a little better than need, so none of them passes.")
     return page.save()
 
 

@@ -259,3 +259,27 @@ def test_an_interrupted_rerun_leaves_no_old_file_beside_a_new_one(run, tmp_path,
         run("seed = 1\n" + TWINS * 2 + '[output]\nreport = "r.md"')
     (left,) = (file for file in (tmp_path / "plan-results").rglob("*") if file.is_file())
     assert v.load(left).settings["seed"] == 1
+
+
+@pytest.mark.slow
+def test_a_released_plan_of_designs_and_audits_runs_as_its_calls(run):
+    results = run((Path(__file__).parent / "saved/1/studies.toml").read_text())
+    calls = {
+        "falsify-1": v.falsify(
+            DATA,
+            **QUESTION | {"permissible": ["good", v.Mislabelled("other", sensitivity=0.9)]},
+            design=v.Survey(weights="weight", psu="site"),
+            given=["noisier"],
+            scale="skill",
+            seed=2,
+        ),
+        "rank_scores-1": v.rank_scores(
+            DATA, scores=["score", "noisier"], **OUTCOMES, counts="site", seed=2
+        ),
+        "label_bias-1": v.label_bias(
+            DATA, score="score", outcome="amount", group=["region", "bad"], where="amount > p10"
+        ),
+        "adverse_impact-1": v.adverse_impact(DATA, score="score", group="region", top=0.25),
+    }
+    for name, call in calls.items():
+        pd.testing.assert_frame_equal(results[name].table, call.table)

@@ -1,27 +1,25 @@
 """The disparate impact audit, from a table to a result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from validity import limits
+from validity.audit import disparity_cautions as cautions
 from validity.audit import rates
-from validity.audit.cells import Cells, tabulate
+from validity.audit.cells import tabulate
 from validity.audit.disparity_result import DisparateImpact
 from validity.audit.distributions import (
     effect_sizes,
     group_calibration,
-    sparse_share,
     total_variation,
 )
-from validity.audit.gaps import overlaps
 from validity.audit.groups import Group, Groups, group_roles
 from validity.audit.policy import penalty_gaps
-from validity.audit.proportions import proportions
 from validity.audit.reading import (
     Sampling,
     completed,
@@ -29,9 +27,8 @@ from validity.audit.reading import (
     observation_cautions,
     seen_rows,
 )
-from validity.audit.weights import FEWEST_EFFECTIVE, extreme_weights
 from validity.design import Design
-from validity.errors import InputError, finite_number, listing, one_of, proportion, whole_number
+from validity.errors import InputError, finite_number, one_of, proportion, whole_number
 from validity.falsification.rule_counts import rule_counts
 from validity.falsification.tallying import tallies_dask
 from validity.fits.binning import bin_codes, bin_edges
@@ -44,9 +41,8 @@ from validity.observation import Observed
 from validity.ordered import Ordered
 from validity.reading import Where
 from validity.results.base import to_jsonable
-from validity.results.caution import Caution, in_order, large_alpha
+from validity.results.caution import in_order, large_alpha
 from validity.results.study import study
-from validity.results.summary import joined
 from validity.sample import Missing, Sample
 from validity.survey import Survey
 
@@ -54,8 +50,6 @@ Side = Literal["above", "below"]
 
 _OWN_BINS = 30  # A score with this many values or fewer is not binned unless asked.
 _THRESHOLDS = 200
-_SMALL = 30
-_EMPTY = {"fpr": "no row without the outcome", "fnr": "no row with it", "ppv": "no high-risk row"}
 
 
 @study
@@ -182,11 +176,11 @@ def disparate_impact(
         **({} if strata is None else _within(sample, grouping, strata, high, base, alpha)),
         cautions=in_order(
             [
-                *_reversed(sample, high, high_risk, alpha),
-                *_extreme_weights(cells, names),
-                *_cautions(tidy),
-                *(() if bins is None else _of_bins(calibration.table)),
-                *_apart(sample, base),
+                *cautions.reversed_risk(sample, high, high_risk, alpha),
+                *cautions.lopsided_weights(cells, names),
+                *cautions.thin_rates(tidy),
+                *(() if bins is None else cautions.of_bins(calibration.table)),
+                *cautions.no_overlap(sample, base),
                 *few_clusters_in_groups(sample),
                 *grouping.cautions(),
                 *observation_cautions(everyone),
@@ -251,81 +245,3 @@ def _within(
         "strata": pd.concat(tables, names=["stratum"]).reset_index(0).reset_index(drop=True),
         "adjusted": rates.adjusted_gaps(cells, groups.values, reference, alpha),
     }
-
-
-def _cautions(tidy: pd.DataFrame) -> Iterator[Caution]:
-    rows = tidy[tidy["rate"].isin(_EMPTY)]
-    for group, rate in rows.loc[rows["total"] == 0, ["group", "rate"]].to_numpy():
-        message = f"The {rate.upper()} of {group!r} is undefined: the group has {_EMPTY[rate]}."
-        yield Caution("undefined_rate", message, serious=False)
-    least = rows[rows["total"].between(1, _SMALL - 1)].groupby("group")["total"].min()
-    if len(least):
-        yield Caution(
-            "small_group",
-            f"Some rates rest on under {_SMALL} rows: "
-            f"{joined(f'{group!r} ({n})' for group, n in least.items())}. Read their intervals, "
-            "not their estimates.",
-        )
-
-
-def _apart(sample: Sample, reference: int) -> Iterator[Caution]:
-    groups = sample.groups["group"]
-    if apart := list(
-        compress(groups.values, ~overlaps(sample.score, groups, sample.design, reference))
-    ):
-        yield Caution(
-            "no_overlap",
-            f"The scores of {listing(apart)} do not overlap those of {groups.values[reference]!r}, "
-            "so test fairness, which compares equal scores, has no meaning there.",
-        )
-
-
-def _of_bins(calibration: pd.DataFrame) -> Iterator[Caution]:
-    """For the user's own bins. Both doubts are always noted beside the test."""
-    if (sparse := sparse_share(calibration)) > 0.2:
-        yield Caution(
-            "sparse_cells",
-            f"In {sparse:.0%} of the cells of group, score and outcome, under 5 rows are expected, "
-            "so the likelihood-ratio p-value for all groups is unreliable. Use fewer `bins`, or "
-            "leave the small groups out.",
-        )
-    elif (calibration["score_low"] < calibration["score_high"]).any():
-        yield Caution(
-            "binned_score",
-            "The score is binned. Within a bin one group may still score higher, which can look "
-            "like unfair calibration: check that a finding stays with more `bins`.",
-            serious=False,
-        )
-
-
-def _reversed(sample: Sample, high: np.ndarray, side: str, alpha: float) -> Iterator[Caution]:
-    outcome, event = sample.outcomes[0], np.array([False, True])
-    cells = tabulate(sample.design, [high, outcome.values], (2, 2))
-    rate = proportions(cells, event, event | True, alpha)
-    if rate.gaps(reference=0)["difference_upper"][1] < 0:
-        other = "below" if side == "above" else "above"
-        yield Caution(
-            "reversed",
-            f"{outcome.name!r} is rarer among the high-risk rows ({rate.estimate[1]:.1%}) than "
-            f"among the rest ({rate.estimate[0]:.1%}), so the error rates are back to front. If "
-            f'risk is {other} the threshold, pass high_risk="{other}" (--high-risk {other}). '
-            "Otherwise check how the outcome is coded.",
-        )
-
-
-def _extreme_weights(cells: Cells, groups: list[Any]) -> Iterator[Caution]:
-    denominators = {
-        "": rates.ANY,
-        " without the outcome": ~rates.OUTCOME,
-        " with the outcome": rates.OUTCOME,
-        " at high risk": rates.HIGH,
-    }
-    sets = []
-    for which, among in denominators.items():
-        sums = cells.weight_sums(among)
-        sets.append(([f"of {group!r}{which}" for group in groups], sums, sums.extreme_in_strata))
-    return extreme_weights(
-        sets,
-        "An odds ratio or likelihood ratio on those rows has no interval or test, and where they "
-        f"count as under {FEWEST_EFFECTIVE}, a rate has the interval of that many rows.",
-    )
