@@ -15,7 +15,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          options: { show_root_heading: true, show_source: false, show_bases: false, heading_level: 3, separate_signature: true, merge_init_into_class: true, inherited_members: true, filters: ["!^_"] }
+          options: { show_root_heading: true, show_source: false, show_bases: false, heading_level: 3, separate_signature: true, merge_init_into_class: true, inherited_members: [table, cautions, settings, versions, source, call], show_if_no_docstring: true, filters: ["!^_", "!^kind$"] }
 validation:
   omitted_files: warn
   anchors: warn

@@ -11,7 +11,8 @@ from validity.results.references import bibliography
 def mathml(source, *arguments, **options):
     from latex2mathml.converter import convert
 
-    return f'<div style="overflow-x: auto">{convert(source, display="block")}</div>'
+    style = "overflow: auto hidden; padding: .5em 0; font-size: 1.1em"
+    return f'<div style="{style}">{convert(source, display="block")}</div>'
 
 
 def references_page():
