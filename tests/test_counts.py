@@ -60,7 +60,12 @@ def assert_same(got, wanted, tolerance=1e-6):
     if isinstance(wanted, pd.DataFrame):
         pd.testing.assert_frame_equal(got, wanted, rtol=tolerance, atol=1e-9)
     elif is_dataclass(wanted):
-        for name in {x.name for x in fields(wanted)} - {"settings", "differences", "evidence"}:
+        for name in {x.name for x in fields(wanted)} - {
+            "settings",
+            "call",
+            "differences",
+            "evidence",
+        }:
             assert_same(getattr(got, name), getattr(wanted, name), tolerance)
     elif isinstance(wanted, dict):
         assert list(got) == list(wanted)

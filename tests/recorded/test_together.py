@@ -102,7 +102,7 @@ def test_the_result_is_saved_whole_and_reports_every_correction(everything, tmp_
     assert words(loaded) == words(everything)
     methods = loaded.summary().methods
     known = f"'score', 'age' and {str(NOISY)!r}"
-    assert all(x in methods for x in (f"Cox model on {known}.", "doubly robust", "error rates"))
+    assert all(x in methods for x in (f"Cox model on {known} (", "doubly robust", "error rates"))
     assert "'seen' seen with a chance estimated from 'other == 1' and 'amount'" in words(loaded)
     assert len(v.plot(loaded, "calibration").axes[0].lines) >= 7
 

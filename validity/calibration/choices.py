@@ -70,6 +70,10 @@ class Calibration:
         return ({} if self.given is None else describe(self.given)) | {"name": self.name}
 
 
+def _line(score: Array, frequencies: Array | None) -> Basis:
+    return line_basis(score)
+
+
 def _isotonic(outcome: Outcome, score: Array, y: Array, weights: Array) -> Fit:
     return fit_isotonic(score, y, weights)
 
@@ -85,7 +89,7 @@ def _two_steps(outcome: Outcome, flag: Array, y: Array, weights: Array) -> Fit:
 
 # For a score that has been replaced by a 0/1 flag.
 TWO_STEPS = Calibration("flag", "a rate on each side of a flag", fit=_two_steps)
-PLATT = Calibration("platt", "Platt scaling", lambda score, _: line_basis(score))
+PLATT = Calibration("platt", "Platt scaling", _line)
 SPLINE = Calibration("spline", "spline calibration", spline_basis)
 
 CALIBRATORS = Registry(

@@ -61,7 +61,7 @@ class Result:
     settings: Mapping[str, Any]
     versions: dict[str, str] = field(default_factory=library_versions)
     source: dict[str, str] = field(default_factory=dict)
-    call: str | None = None
+    call: str | None = field(default=None, metadata={"bulk": "code"})
 
     def summary(self) -> Summary:
         """What the result says, which the terminal, notebooks and reports all display."""
@@ -74,7 +74,7 @@ class Result:
         return 0.05 if alpha is None else float(alpha)
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as JSON-ready values, without per-row data or posterior draws.
+        """The result as JSON-ready values, without per-row data, posterior draws or its `call`.
 
         A table becomes a list of rows, and an undefined or infinite number becomes `None`.
         """

@@ -55,7 +55,9 @@ class Finding(NamedTuple):
 def serves(analysis: Analysis) -> bool:
     split = analysis.split
     cross_fit = isinstance(split, CrossFit) and split.repeats == 1
-    return cross_fit and analysis.calibration is PLATT and analysis.loss == LogLoss()
+    # A worker has its own copy of the calibration.
+    by_platt = analysis.calibration.basis is PLATT.basis
+    return cross_fit and by_platt and analysis.loss == LogLoss()
 
 
 def batch_size(n: int) -> int:
