@@ -101,12 +101,12 @@ def study_data():
 
 
 def large_audits():
-    data = rows(10_000_000)[["score", "good", "bad", "amount", "first_half"]]
+    data = rows(10_000_000)[["score", "good", "bad", "amount", "other"]]
     audits = {
         "`label_bias`": partial(v.label_bias, outcome="amount", group="bad"),
         "`adverse_impact`": partial(v.adverse_impact, top=0.2, group="bad"),
         "`disparate_impact` of crossed groups": partial(
-            v.disparate_impact, outcome="good", threshold=0, group=["bad", "first_half"]
+            v.disparate_impact, outcome="good", threshold=0, group=["bad", "other"]
         ),
     }
     for name, audit in audits.items():

@@ -53,6 +53,14 @@ class FoldFits:
         )
 
     @cached_property
+    def fold_of(self) -> Array:
+        """Under a cross-fit, the fold that evaluates each row."""
+        fold_of = np.zeros(self.sample.n, np.int8)
+        for f, fold in enumerate(self.folds):
+            fold_of[fold.test] = f
+        return fold_of
+
+    @cached_property
     def times_evaluated(self) -> Array:
         if self.is_cross_fit:
             return np.ones(self.sample.n, dtype=np.int16)

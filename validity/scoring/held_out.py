@@ -11,8 +11,10 @@ from validity.arrays import EVERY_ROW, Array, runs, take
 from validity.calibration.fold_fits import FoldFits
 from validity.design import Design
 from validity.fits.binning import ScoreBins, score_bins
-from validity.fits.fit import Fit, Given
+from validity.fits.fit import Constant, Fit, Given
 from validity.losses import AnyLoss, OwnLoss
+from validity.outcomes import has_plain_classes
+from validity.outcomes.discrete import DiscreteOutcome
 from validity.outcomes.outcome import Outcome
 from validity.sample import Sample
 from validity.scoring.influence import fit_influence
@@ -144,6 +146,13 @@ def _rows(
     observation = take(outcome.observation, evaluated)
 
     def rows_of(by_fold: list[Fit]) -> Array:
+        by_class = fold_fits.is_cross_fit and has_plain_classes(outcome)
+        if (
+            by_class
+            and not isinstance(loss, OwnLoss)
+            and all(isinstance(x, Constant) for x in by_fold)
+        ):
+            return _of_constants(fold_fits, outcome, by_fold, loss)
         total = np.zeros(sample.n)
         for fold, score, y, fit in zip(fold_fits.folds, scores, targets, by_fold, strict=True):
             # A user's own loss or calibrator need not take each row by itself.
@@ -168,6 +177,14 @@ def _rows(
     return rows_of(fold_fits.fits[k]), rows_of(
         fold_fits.base[k]
     ) if base_rows is None else base_rows
+
+
+def _of_constants(fold_fits: FoldFits, outcome: Outcome, fits: list[Fit], loss: AnyLoss) -> Array:
+    """A base rate has one loss for each class in each fold."""
+    classes = np.arange(len(cast(DiscreteOutcome, outcome).classes))
+    y = replace(outcome, values=classes).target()
+    table = np.concatenate([outcome.losses(loss, y, fit.predict(classes)) for fit in fits])
+    return table.take(fold_fits.fold_of * np.int16(len(classes)) + outcome.values)
 
 
 def _losses(

@@ -36,9 +36,7 @@ def _tally(held_out: HeldOut) -> HeldOut | None:
     shape = [len(bins.rows), len(folds), *classes]
     if not fits.is_cross_fit or _ROWS_TO_A_CELL * math.prod(shape) > sample.n:
         return None
-    cell = bins.codes.astype(np.int32) * np.int32(len(folds))
-    for f, fold in enumerate(folds):
-        cell[fold.test] += f
+    cell = bins.codes.astype(np.int32) * np.int32(len(folds)) + fits.fold_of
     for outcome, count in zip(sample.outcomes, classes, strict=True):
         cell *= count
         cell += outcome.values
