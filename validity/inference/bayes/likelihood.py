@@ -64,11 +64,12 @@ def unpooled_probability(
 ) -> float:
     """P(every δ > margin) under a flat prior, where δ is multivariate t(ν, d̄, V)."""
     from scipy.special import stdtr
-    from scipy.stats import multivariate_t
 
     t = (contrast.estimate - margin) / contrast.std_error
     if len(t) == 1:
         return float(stdtr(contrast.df, t[0]))
+    from scipy.stats import multivariate_t
+
     posterior = multivariate_t(shape=contrast.correlation, df=contrast.df, seed=rng)
     return float(np.clip(posterior.cdf(t, maxpts=10_000, random_state=rng), 0, 1))
 
