@@ -94,7 +94,9 @@ class Table:
                 f"The data must be a DataFrame, a mapping of arrays, or a Polars or Arrow table, "
                 f"not {type(data).__name__}. For a file, pass validity.read_table(path)."
             )
-        limits.at_most(limits.ROWS, len(self.index), "rows", "Analyse a random sample of them.")
+        limits.at_most(
+            limits.ROWS, len(self.index), "rows", "Take a sample, or tally them with Dask."
+        )
         self._converted: dict[int, pd.Series] = {}
 
     def _column(self, position: int) -> pd.Series:

@@ -110,4 +110,4 @@ class Request:
 
 
 def check_rows(count: int, what: str = "rows") -> None:
-    limits.at_most(limits.ROWS, count, what, "Analyse a random sample of them.")
+    limits.at_most(limits.ROWS, count, what, "Take a sample, or tally them with Dask.")

@@ -1,5 +1,6 @@
 """The latent-construct test, from a table to a result."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -154,7 +155,9 @@ def latent_construct(
 def _refuse(others: Mapping[str, object]) -> None:
     for name, value in others.items():
         if name not in DEFAULTS:
-            raise unknown("option", name, latent_construct.__kwdefaults__ or ())
+            raise unknown(
+                "option", name, list(inspect.signature(latent_construct).parameters)[1:-1]
+            )
         if value is not None and (name, value) != ("scale", "skill"):
             raise InputError(
                 f"latent_construct takes no {name}. It compares skills in a model of independent, "
