@@ -71,6 +71,10 @@ class Design:
         """The people with each code, whatever their sampling weights."""
         return np.bincount(codes, self.frequencies, size).astype(np.int64, copy=False)
 
+    def sums(self, codes: Array, values: Array) -> Array:
+        """Of the values of those same people."""
+        return np.bincount(codes, values if self.frequencies is None else values * self.frequencies)
+
     @property
     def df(self) -> int:
         """The degrees of freedom of `covariance`."""
@@ -89,9 +93,6 @@ class Design:
     def squared_weights(self) -> Array:
         """Summed over each row's people."""
         return self.row_weights**2
-
-    def weighted(self, rows: Array) -> Array:
-        return rows if self.weights is None else rows * self.weights
 
     @cached_property
     def total_weight(self) -> float:
@@ -219,7 +220,7 @@ class Design:
             return np.bincount(codes, self.squared_weights * deviations**2)
         from scipy.sparse import csr_array
 
-        totals = csr_array((self.weighted(deviations), codes, np.arange(self.n + 1)))
+        totals = csr_array((self.row_weights * deviations, codes, np.arange(self.n + 1)))
         return np.maximum(np.diag(self.sparse_covariance(totals)), 0)
 
     def replicates(self, most: int, rng: np.random.Generator) -> Replicates:

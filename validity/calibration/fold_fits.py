@@ -9,7 +9,7 @@ import numpy as np
 from validity import limits
 from validity.arrays import EVERY_ROW, Array, Rows
 from validity.calibration.choices import PLATT, Calibration
-from validity.calibration.splits import Fold
+from validity.calibration.splits import Fold, fold_of_rows
 from validity.counted import too_many_for
 from validity.covariates import terms_of
 from validity.errors import InputError
@@ -54,11 +54,7 @@ class FoldFits:
 
     @cached_property
     def fold_of(self) -> Array:
-        """Under a cross-fit, the fold that evaluates each row."""
-        fold_of = np.zeros(self.sample.n, np.int8)
-        for f, fold in enumerate(self.folds):
-            fold_of[fold.test] = f
-        return fold_of
+        return fold_of_rows(self.folds, self.sample.n)
 
     @cached_property
     def times_evaluated(self) -> Array:
@@ -76,8 +72,10 @@ class FoldFits:
 
     @cached_property
     def ever_calibrates(self) -> Array:
-        ever = np.full(self.sample.n, self.is_cross_fit)
-        for fold in () if self.is_cross_fit else self.folds:
+        if self.is_cross_fit:
+            return np.ones(self.sample.n, dtype=bool)
+        ever = np.zeros(self.sample.n, dtype=bool)
+        for fold in self.folds:
             ever |= fold.calibrates(self.sample.n)
         return ever
 

@@ -84,6 +84,14 @@ class Fold:
         return mask
 
 
+def fold_of_rows(folds: list[Fold], n: int) -> np.ndarray:
+    """Under a cross-fit, the fold that evaluates each row."""
+    fold_of = np.zeros(n, np.int8)
+    for f, fold in enumerate(folds):
+        fold_of[fold.test] = f
+    return fold_of
+
+
 def checked_split(split: Any) -> Split:
     if split is CrossFit or split is Holdout:
         return split()

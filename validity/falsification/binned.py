@@ -71,9 +71,7 @@ def _limits(
 def _calibration(held_out: HeldOut, alpha: float) -> dict[str, pd.DataFrame]:
     """Each outcome's mean in the score's deciles, and its fitted curve averaged over the folds."""
     sample, bins = tallied(held_out).sample, tallied(held_out).bins.deciles
-    people = sample.design.frequencies
-    scores = sample.score if people is None else sample.score * people
-    centres = np.bincount(bins, scores) / sample.design.count(bins)
+    centres = sample.design.sums(bins, sample.score) / sample.design.count(bins)
     grid = np.linspace(centres[0], centres[-1], _BINS)
     observed, curves = [], []
     for outcome, fits in zip(sample.outcomes, held_out.fold_fits.fits, strict=True):

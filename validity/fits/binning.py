@@ -82,7 +82,7 @@ def tally(codes: Array, bins: int, masks: Array, columns: list[Array | None]) ->
         patterns = np.flatnonzero(np.bincount(pattern))
         position = np.searchsorted(patterns, np.arange(patterns[-1] + 1))
         cells, size = codes + (bins * position)[pattern], bins * len(patterns)
-        holds = (patterns >> np.arange(len(some))[:, None] & 1).astype(float)
+        holds = bits_of(patterns, len(some))
         sums = [holds @ np.bincount(cells, x, size).reshape(-1, bins) for x in columns]
         tallies.append(np.stack(sums, axis=1))
     return np.concatenate(tallies)
@@ -95,6 +95,11 @@ def bit_codes(masks: Array) -> Array:
         codes += codes
         codes += mask.view(np.uint8)
     return codes.astype(np.intp)
+
+
+def bits_of(codes: Array, masks: int) -> Array:
+    """Whether each of those codes is in each mask, as masks × codes."""
+    return (codes >> np.arange(masks)[:, None] & 1).astype(np.float64)
 
 
 def bin_edges(ordered: Ordered, bins: int) -> Array:

@@ -9,7 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 from validity.arrays import Array
-from validity.fits.binning import bit_codes, tally
+from validity.fits.binning import bit_codes, bits_of, tally
 
 _OUTCOMES_AT_ONCE = 8
 _DEGREE = 4
@@ -49,7 +49,7 @@ def event_sums(x: Array, events: Array, calibrates: Array, weights: Array | None
         pattern, size = bit_codes(some), 1 << len(some)
         codes = (pattern + size * np.arange(len(x))[:, None]).ravel()
         sums = tally(codes, len(x) * size, _flat(calibrates), columns)
-        holds = np.arange(size)[:, None] >> np.arange(len(some)) & 1
+        holds = bits_of(np.arange(size), len(some)).T
         parts.append((sums.reshape(len(sums), 2, len(x), size) @ holds).transpose(2, 0, 3, 1))
     return np.concatenate(parts, axis=2).reshape(-1, len(events), 2)
 

@@ -7,7 +7,7 @@ import numpy as np
 from validity.arrays import Array
 from validity.calibration.choices import PLATT
 from validity.calibration.fold_fits import FoldFits
-from validity.calibration.splits import Fold
+from validity.calibration.splits import Fold, fold_of_rows
 from validity.fits.basis import Line, line_basis
 from validity.fits.fit import Constant, Fit, Regression
 from validity.fits.logit import event_probability, logistic
@@ -27,10 +27,7 @@ def hold_out_together(
     lines = [line_basis(sample.score) for sample in samples]
     x = np.array([line.standardise(s.score) for line, s in zip(lines, samples, strict=True)])
     events = np.array([[o.values for o in s.outcomes] for s in samples]).swapaxes(0, 1) == 1
-    fold_of, count = np.empty(x.shape, np.int8), len(folds[0])
-    for own, parts in zip(fold_of, folds, strict=True):
-        for f, fold in enumerate(parts):
-            own[fold.test] = f
+    fold_of, count = np.array([fold_of_rows(own, x.shape[1]) for own in folds]), len(folds[0])
     theta, rates, settled = fit_together(x, events, fold_of != np.arange(count)[:, None, None])
 
     # Each row's place among the fits, which are data sets × folds for each outcome.

@@ -41,7 +41,7 @@ def _tally(held_out: HeldOut) -> HeldOut | None:
         cell *= count
         cell += outcome.values
     cell = cell.astype(np.intp)
-    counts, sums = design.count(cell), np.bincount(cell, design.weighted(sample.score))
+    counts, sums = design.count(cell), design.sums(cell, sample.score)
     used = np.flatnonzero(counts)
     codes, fold_of, *values = np.unravel_index(used, shape)
     outcomes = (

@@ -112,9 +112,7 @@ def _flags_that_add(held_out: HeldOut) -> Iterator[tuple[str, Array]]:
     end. Each flag gets a score test, in the direction in which its rows differ from the rest.
     """
     score, bins = held_out.sample.score, held_out.bins
-    x = line_basis(score).standardise(score)
-    people = held_out.sample.design.frequencies
-    x = np.bincount(bins.codes, x if people is None else x * people) / bins.rows
+    x = held_out.sample.design.sums(bins.codes, line_basis(score).standardise(score)) / bins.rows
     terms = np.column_stack([x, np.vander(bins.normal_scores, 4)])
     trend = Curve(held_out, held_out.outcomes[0], terms)
     from_mean = trend.sums - trend.mass * trend.sums.sum() / trend.mass.sum()
