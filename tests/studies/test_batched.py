@@ -1,6 +1,9 @@
 """The quick paths give what the plain ones give."""
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.interpolate import CubicSpline
 
@@ -90,3 +93,18 @@ def test_the_spline_is_scipys_natural_one_with_straight_ends(knots):
     inside = np.clip(x, 0, 1)
     wanted = spline(inside) + spline(inside, 1) * (x - inside)[:, None]
     np.testing.assert_allclose(Spline(Line(0, 1), np.array(knots)).terms(x), wanted, atol=1e-10)
+
+
+@pytest.mark.parametrize("table", [dict, partial(pd.DataFrame, copy=False)])
+def test_a_generator_may_refill_the_same_arrays(table, monkeypatch):
+    score, (bad, good) = np.zeros(300), np.zeros((2, 300), bool)
+
+    def refill(n, rng):
+        rng.standard_normal(out=score)
+        bad[:], good[:] = rng.logistic(size=(2, n)) < score
+        return table({"score": score, "impermissible": bad, "permissible": good})
+
+    scenario = v.Scenario("refilled", refill, truth={"loss": 0})
+    quick = v.simulate(scenario, n=300, replicates=10)
+    monkeypatch.setattr(batched, "serves", lambda analysis: False)
+    assert_same(quick, v.simulate(scenario, n=300, replicates=10))

@@ -22,7 +22,7 @@ class Pilot(Scenario):
     """A scenario whose `generate` gives checked samples, so that no rule is read twice."""
 
     def _sample(
-        self, n: int, rng: np.random.Generator, analysis: Analysis, shortcut: bool = False
+        self, n: int, rng: np.random.Generator, analysis: Analysis, in_batch: bool = False
     ) -> Sample:
         return self.generate(n, rng)
 

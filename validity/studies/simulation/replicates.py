@@ -67,7 +67,7 @@ class Experiment:
             yield from ([*map(_finding, self.replicate(r))] for r in range(start, stop))
 
     def _together(self, numbers: range, served: Analysis) -> Iterator[list[Finding | str]]:
-        seeds, scorers = zip(*(self._drawn(r, shortcut=True) for r in numbers), strict=True)
+        seeds, scorers = zip(*(self._drawn(r, in_batch=True) for r in numbers), strict=True)
         samples = {r: x.sample for r, x in enumerate(scorers) if isinstance(x, Scorer)}
         scored = batched.held_out_together(samples, seeds, served, self.n)
         known = [
@@ -84,12 +84,12 @@ class Experiment:
                 for cell, found in zip(self.cells, known, strict=True)
             ]
 
-    def _drawn(self, number: int, shortcut: bool = False) -> tuple[int, Scorer | str]:
+    def _drawn(self, number: int, in_batch: bool = False) -> tuple[int, Scorer | str]:
         rng = self.rng(number)
         seed = int(rng.integers(2**63))
         try:
             return seed, Scorer(
-                self.scenario._sample(self.n, rng, self.cells[0].analysis, shortcut)
+                self.scenario._sample(self.n, rng, self.cells[0].analysis, in_batch)
             )
         except Exception as error:  # A failed replicate is counted, whoever's code failed.
             return seed, reason(error)

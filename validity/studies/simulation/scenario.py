@@ -1,11 +1,13 @@
 """A scenario: a way to generate data, the analysis that suits it, and the truth."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 
 from validity.errors import InputError, finite_number, one_of, proportion, whole_number
 from validity.falsification.analysis import Analysis, refuse_unknown_options
@@ -145,13 +147,17 @@ class Scenario:
         return {k: v for k, v in self.options.items() if k != "scale" or scale in method.supports}
 
     def _sample(
-        self, n: int, rng: np.random.Generator, analysis: Analysis, shortcut: bool = False
+        self, n: int, rng: np.random.Generator, analysis: Analysis, in_batch: bool = False
     ) -> Sample:
-        data, outcomes = (
-            self.generate(n, rng),
-            ordered_outcomes(self.permissible, self.impermissible),
-        )
-        tidy = tidy_sample(data, self.score, outcomes, analysis) if shortcut else None
+        outcomes = ordered_outcomes(self.permissible, self.impermissible)
+        data, tidy = self.generate(n, rng), None
+        if in_batch:
+            # A batch holds several draws at once, and a generator may refill the same arrays.
+            if isinstance(data, Mapping):
+                data = deepcopy(dict(data))
+            elif isinstance(data, pd.DataFrame):
+                data = data.copy()
+            tidy = tidy_sample(data, self.score, outcomes, analysis)
         return tidy or analysis.read(data, [self.score], outcomes)
 
 
