@@ -6,7 +6,7 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import validity as v
-from docs.scripts.pilot_power import from_pilots
+from docs.scripts.error_rates.pilots import from_pilots
 from tests.support import QUESTION, codes, long, rows, words
 from validity.stats import smooth_logit
 from validity.studies.falsification.analysis import analysis_of

@@ -1,4 +1,4 @@
-"""The section of the error-rate page on power, beside that of the last release."""
+"""The power in random populations, beside that of version 0.1 on the same data sets."""
 
 import io
 import json
@@ -18,8 +18,7 @@ from joblib import delayed
 import validity as v
 from docs.scripts import DOCS
 from docs.scripts.error_rates.random_nulls import design_of, first_number, scenario, study_of
-from docs.scripts.running import Run, generator, in_parallel, plain
-from docs.scripts.tables import markdown
+from docs.scripts.error_rates.running import Run, Tables, generator, in_parallel
 from tests.simulations import trials
 from tests.simulations.populations import Study
 
@@ -58,42 +57,24 @@ def _batch(block: int, folder: str, numbers: Iterable[int]) -> pd.DataFrame:
     return pd.DataFrame(rows).join(_old_passes(folder, studies))
 
 
-def measure(run: Run) -> pd.DataFrame:
-    """A row for each data set."""
+def measure(run: Run) -> Tables:
     numbers = first_number(run) + 1_000 + np.arange(run.count(POPULATIONS))
     archive = subprocess.check_output(["git", "archive", RELEASE, "validity"], cwd=DOCS.parent)
     with TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
         parts = np.array_split(numbers, max(2, len(numbers) // 30))
-        return pd.concat(in_parallel(delayed(_batch)(run.block, folder, x) for x in parts))
+        found = pd.concat(in_parallel(delayed(_batch)(run.block, folder, x) for x in parts))
+    rows = [
+        {"by": by, "level": level} | _means(part)
+        for by in ("n", "gap", "design")
+        for level, part in found.groupby(by)
+    ]
+    return {"power": pd.DataFrame(rows)}
 
 
-def _cells(found: pd.DataFrame) -> dict[str, str]:
+def _means(found: pd.DataFrame) -> dict[str, float]:
     """The errors allow for the draw of populations."""
     means = found.groupby("number")[["passes", "withheld", *OLD]].mean()
-    cells = {"power": plain(means["passes"].mean()), "withheld": plain(means["withheld"].mean())}
-    for name in OLD:
-        gain = means["passes"] - means[name]
-        lead = f"{gain.mean():+.2f}±{gain.sem():.2f}".replace("0.", ".").replace("-", "−")
-        cells[name] = f"{plain(means[name].mean())} ({lead})"
-    return cells
-
-
-def section(run: Run, found: pd.DataFrame) -> str:
-    sizes = [{"rows": f"{n:,}"} | _cells(x) for n, x in found.groupby("n")]
-    sizes.append({"rows": "all three"} | _cells(found))
-    kinds = [{"populations": f"a gap of {plain(g)}"} | _cells(x) for g, x in found.groupby("gap")]
-    kinds += [{"populations": design} | _cells(x) for design, x in found.groupby("design")]
-    return f"""## Power
-
-In {found["number"].nunique()} further random populations, the weakest proxy's skill is higher by
-.05, .1 or .2. Each gave {REPLICATES} data sets of each size. Beside the verdict's power is that of
-version 0.1's clean pass on the same data sets, and in brackets the verdict's lead, ± an error that
-allows for the draw of populations. A withheld verdict counts as no pass.
-
-{markdown(pd.DataFrame(sizes))}
-
-Over the three sizes:
-
-{markdown(pd.DataFrame(kinds))}
-"""
+    leads = {f"error of the lead over {x}": (means["passes"] - means[x]).sem() for x in OLD}
+    counts = {"populations": len(means), "data sets": len(found)}
+    return counts | means.mean().to_dict() | {"error": means["passes"].sem()} | leads

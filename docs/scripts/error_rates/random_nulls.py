@@ -1,4 +1,4 @@
-"""The section of the error-rate page on nulls drawn at random."""
+"""Nulls drawn at random: a screen of all, and fresh data sets for the worst."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,8 +11,7 @@ from joblib import delayed
 from scipy.stats import binom
 
 import validity as v
-from docs.scripts.running import Run, in_parallel, plain
-from docs.scripts.tables import N, markdown, rate
+from docs.scripts.error_rates.running import N, Run, Tables, in_parallel
 from tests.simulations import trials
 from tests.simulations.populations import Study
 from tests.simulations.trials import ALPHA
@@ -101,8 +100,7 @@ def _worst_first(*stages: pd.DataFrame) -> pd.Series:
     return (passes / count)[chance.sort_values(kind="stable").index]
 
 
-def search(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each null with its rates in the screen, and the worst with theirs in fresh data sets."""
+def measure(run: Run) -> Tables:
     recordings = [how for how, count in RECORDINGS.items() for _ in range(count)]
     numbers = (k + SKIPPED * (how in SLOW) for k, how in enumerate(recordings, first_number(run)))
     calls = (delayed(_described)(*x) for x in zip(numbers, recordings, strict=True))
@@ -115,61 +113,10 @@ def search(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
     worst = nulls.loc[order[:WORST].union(order[high], sort=False)]
     counts = [SLOW_CONFIRMATION if x in SLOW else N for x in worst["recording"]]
     confirmed = worst.join(_stage(run, worst, "confirmation", counts))
-    return nulls.join(first), confirmed.sort_values("passes", ascending=False)
-
-
-def _mean(nulls: pd.DataFrame) -> str:
-    """The error is that of the data sets, for these populations."""
-    variance = (nulls["passes"] * (1 - nulls["passes"]) / nulls["replicates"]).sum()
-    return f"{nulls['passes'].mean():.3f}±{variance**0.5 / len(nulls):.3f}".replace("0.", ".")
-
-
-def _by(nulls: pd.DataFrame, column: str) -> str:
-    rows = [
-        {column: name, "nulls": len(x), "false passes": _mean(x)}
-        | {"withheld": plain(x["withheld"].mean())}
-        for name, x in nulls.groupby(column, sort=False)
-    ]
-    return markdown(pd.DataFrame(rows))
-
-
-def section(run: Run, nulls: pd.DataFrame, confirmed: pd.DataFrame) -> str:
-    if nulls["passes"].mean() > HIGHEST_MEAN:
-        run.too_high.append(f"the mean of the random nulls: {_mean(nulls)}")
-    rows = [
-        {"null": f"`{x.Index}`", "design": x.design, "rows": f"{x.n:,}"}
-        | {"false passes": run.error_rate(f"`{x.Index}`", x.passes, x.replicates)}
-        | {"withheld": plain(x.withheld)}
-        | {"true contrast": "" if x.recording in SLOW else f"{x.truth:+.3f}".replace("0.", ".")}
-        for x in confirmed.itertuples()
-    ]
-    worst = confirmed.iloc[0]
-    return f"""## Nulls drawn at random
-
-These are {len(nulls)} of [`Scenario.random`](scenarios.md#populations-at-random)
-{nulls["number"].min():,} to {nulls["number"].max():,}, on which nothing was tuned. Each had
-{run.count(SCREEN)} data sets of its
-own size. Those with a covariate (*age* and *combined*) are slow, and had {run.count(SLOW_SCREEN)},
-of at most {MOST_SLOW_ROWS:,} rows.
-
-The mean rate of false passes was {_mean(nulls)}, where the aim is at most {plain(HIGHEST_MEAN)}. A
-share of {plain(nulls["withheld"].mean())} had the verdict withheld, and among the rest the rate was
-{f"{nulls['passes'].mean() / (1 - nulls['withheld'].mean()):.3f}".removeprefix("0")}.
-
-{_by(nulls, "design")}
-
-{_by(nulls, "recording")}
-
-The worst {SUSPECTS} had twice as many data sets again. The worst {WORST} of those, and any other
-that was then over {str(HIGHEST)[1:]}, had {run.count(N):,} fresh ones, or
-{run.count(SLOW_CONFIRMATION)} if slow. The highest rate so
-confirmed was {rate(worst["passes"], worst["replicates"])}, where the aim is at most
-{str(HIGHEST)[1:]}.
-
-Each population is null in the most bins that the test can use. In fewer, a narrow leak may fall
-across an edge and lose some of its skill. The last column is the mean true contrast in the bins
-that the data sets had. Where it is above 0, [the promise](default-test.md#what-it-promises) does
-not cover the null, and a test that kept it exactly would pass more often than α.
-
-{markdown(pd.DataFrame(rows))}
-"""
+    tables = {"random-screen": nulls.join(first), "random-worst": confirmed}
+    return {
+        name: x.assign(truth=x["truth"].mask(x["recording"].isin(SLOW)))
+        .drop(columns=["screen", "number"])
+        .reset_index()
+        for name, x in tables.items()
+    }

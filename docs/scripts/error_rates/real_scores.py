@@ -1,4 +1,4 @@
-"""The section of the error-rate page on real scores."""
+"""Real scores, with their two outcomes swapped in a random half of the rows."""
 
 from functools import partial
 
@@ -7,8 +7,7 @@ import pandas as pd
 
 import validity as v
 from docs.scripts import Arguments
-from docs.scripts.running import Run, generator
-from docs.scripts.tables import N, markdown
+from docs.scripts.error_rates.running import N, Run, Tables, error_row, generator
 from tests.simulations import trials
 from tests.simulations.populations import Study
 from tests.simulations.real_data import SCORES, columns
@@ -24,30 +23,22 @@ def swapped(named: tuple[str, ...], rng: np.random.Generator, gap: float) -> Stu
     return Study({"score": data["score"][rows], "good": good, "bad": bad}, ["good"], "bad", {})
 
 
-def reordered(run: Run, named: tuple[str, ...]) -> dict[str, str]:
+def reordered(run: Run, named: tuple[str, ...]) -> dict[str, float]:
     table = pd.DataFrame(columns(*named))
     question: Arguments = {"score": "score", "permissible": "good", "impermissible": "bad"}
     orders = (generator(run.block, "order", k).permutation(len(table)) for k in range(ORDERS))
     results = [v.falsify(table.iloc[x], **question, seed=k) for k, x in enumerate(orders)]
     passes = sum(x.verdict == "DISCRIMINANT" for x in results)
-    return {
-        f"passes in {ORDERS} orders": str(passes),
-        "range of the p-value": f"{np.ptp([x.p_value for x in results]):.0e}",
-    }
+    spread = float(np.ptp([x.p_value for x in results]))
+    return {"orders": ORDERS, "passes": passes, "range of the p-value": spread}
 
 
-def section(run: Run) -> str:
-    rows = [{"score": f"{x[0]}: `{x[1]}`", "outcomes": f"`{x[2]}`, `{x[3]}`"} for x in SCORES]
-    orders = [reordered(run, x) for x in SCORES]
+def measure(run: Run) -> Tables:
+    names = [f"{x[0]}: `{x[1]}`, for `{x[2]}` and `{x[3]}`" for x in SCORES]
+    orders = [{"case": name} | reordered(run, x) for name, x in zip(names, SCORES, strict=True)]
     found = run.shares([(x[0], partial(trials.verdict, partial(swapped, x)), N) for x in SCORES])
-    for row, order, x in zip(rows, orders, found.itertuples(), strict=True):
-        row["false passes"] = run.error_rate(f"{x.Index}, swapped", x.passes, x.replicates)
-        row |= order
-    return f"""## Real scores
-
-Each of {run.count(N):,} data sets takes {ROWS:,} rows, and swaps the two outcomes in a random half
-of them, so the score tells as much about either. The last columns are of the whole table as it is,
-in {ORDERS} orders of its rows, each with another seed.
-
-{markdown(pd.DataFrame(rows))}
-"""
+    rows = [
+        error_row("real scores", name, "verdict", x, "passes", withheld=x["withheld"])
+        for name, x in zip(names, found.to_dict("records"), strict=True)
+    ]
+    return {"cases": pd.DataFrame(rows), "orders": pd.DataFrame(orders)}

@@ -1,4 +1,4 @@
-"""Measure counts and binning, and write the end of docs/large-data.md."""
+"""Counts whose rows are not repeated, and how far Dask's tally moves a result."""
 
 from functools import partial
 from typing import Final
@@ -10,13 +10,12 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import validity as v
-from docs.scripts import DOCS, Arguments
-from docs.scripts.running import Run
-from docs.scripts.tables import markdown, rate
+from docs.scripts import Arguments
+from docs.scripts.error_rates.running import Run, Tables, error_row
 from validity.runtime import limits
 
 QUESTION: Arguments = {"score": "score", "permissible": "good", "impermissible": "bad"}
-PAGE_BLOCK, REPLICATES = 7, 1_000
+REPLICATES = 1_000
 SCALES: Final = ("balanced", "skill")
 SCORES = {
     "normal": lambda z: z,
@@ -51,7 +50,7 @@ def tabulated(
         return {scale: falsify(scale=scale).verdict == "DISCRIMINANT" for scale in SCALES}
 
 
-def counts() -> str:
+def counts(run: Run) -> pd.DataFrame:
     rows = []
     for people, intercept in ((2_000, 0), (2 * 10**6, -8), (10**8, 0), (10**10, -3)):
         base_rate = np.mean(expit(intercept + norm.ppf(np.linspace(0.001, 0.999, 999))))
@@ -60,17 +59,17 @@ def counts() -> str:
         jobs = [
             (f"{people}, {x}", partial(trial, gap=x), n) for x, n in ((0, REPLICATES), (gap, 200))
         ]
-        null, power = Run(PAGE_BLOCK).shares(jobs).to_dict("records")
+        null, power = run.shares(jobs).to_dict("records")
+        case = f"{people:,} people, a base rate of {base_rate:.1g}"
         rows += [
-            {"people": f"{people:,}", "base rate": f"{base_rate:.1g}", "scale": scale}
-            | {"false passes": rate(null[scale], REPLICATES, null=True)}
-            | {"power": rate(power[scale], 200)}
-            for scale in SCALES
+            error_row("counts", case, f"verdict, {x} scale", null, x, gap=gap, power=power[x])
+            for x in SCALES
         ]
-    return markdown(pd.DataFrame(rows))
+    return pd.DataFrame(rows)
 
 
-def binning(n: int = 10**6) -> str:
+def binning(n: int = 10**6) -> pd.DataFrame:
+    """How far the bins move the contrast, as a share of its standard error."""
     from dask import dataframe
 
     rng, rows = np.random.default_rng(0), []
@@ -86,8 +85,8 @@ def binning(n: int = 10**6) -> str:
                 for x in (table, dataframe.from_pandas(table, npartitions=8))
             )
             moved = binned["estimate"] - exact["estimate"]
-            rows[-1][scale] = f"{moved:.0e} ({abs(moved) / exact['std_error']:.4f})"
-    return markdown(pd.DataFrame(rows))
+            rows[-1][scale] = abs(moved) / exact["std_error"]
+    return pd.DataFrame(rows)
 
 
 def moved_by_the_tally(n: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -112,37 +111,15 @@ def moved_by_the_tally(n: int, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def designs() -> str:
+def designs(run: Run) -> pd.DataFrame:
+    """The most that the contrast and its error move, as shares of that error, and an AUC."""
     rng, tables = np.random.default_rng(1), []
-    for n, count in ((30_000, 10), (3_000_000, 2)):
+    for n, count in ((30_000, run.count(10)), (3_000_000, 2)):
         each = pd.concat(moved_by_the_tally(n, rng) for _ in range(count))
-        most = each.groupby("design", sort=False).max().map("{:.4f}".format).reset_index()
-        most.insert(0, "data sets × rows", f"{count} × {n:,}")
-        tables.append(most)
-    return markdown(pd.concat(tables))
+        most = each.groupby("design", sort=False).max().reset_index()
+        tables.append(most.assign(n=n, replicates=count))
+    return pd.concat(tables)
 
 
-def section() -> str:
-    return f"""<!-- measured -->
-Tables of a score with 30 values were analysed without repeating their rows:
-{REPLICATES:,} in which the outcomes have the same curve, so that α = .05, and 200 in which
-the proxy's slope is higher by 5 / √events.
-
-{counts()}
-
-How far Dask's binning moves the contrast of a million rows, and in brackets that as a share of its
-standard error. For fitted curves such a share grows with √n.
-
-{binning()}
-
-The most that Dask moves the default test, with log-normal weights and 5,000 clusters in 10 strata:
-the contrast and its standard error as shares of that error, and an AUC.
-
-{designs()}
-"""
-
-
-if __name__ == "__main__":
-    page = DOCS / "large-data.md"
-    head = page.read_text("utf-8").partition("<!-- measured -->")[0]
-    page.write_text(head + section(), encoding="utf-8")
+def measure(run: Run) -> Tables:
+    return {"cases": counts(run), "dask-scales": binning(), "dask-designs": designs(run)}

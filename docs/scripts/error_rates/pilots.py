@@ -1,18 +1,14 @@
-"""How often the interval from a small pilot holds the true power, for docs/scenarios.md."""
+"""How often the interval from a small pilot holds the true power."""
 
 from contextlib import suppress
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from joblib import delayed
 
 import validity as v
-from docs.scripts.running import generator, plain
-from docs.scripts.tables import markdown
+from docs.scripts.error_rates.running import Run, Tables, generator, in_parallel
 
-PAGE = Path(__file__).parents[1] / "scenarios.md"
-HEAD = "| pilots from |"
-BLOCK, ROWS, PILOTS, REPLICATES = 7, 350, 150, 50
+ROWS, PILOTS, REPLICATES = 350, 150, 50
 GRIDS = {
     "common outcomes": {"base_rate": 0.35, "skill": 0.12, "gap": 0.08},
     "an impermissible rate of .07": {"base_rate": 0.07, "skill": 0.04, "gap": 0.14},
@@ -34,13 +30,13 @@ def scenarios() -> dict[str, v.Scenario]:
 
 
 def from_pilots(
-    scenario: v.Scenario, sizes: list[int], pilots: int, replicates: int
+    scenario: v.Scenario, sizes: list[int], pilots: int, replicates: int, block: int = 7
 ) -> pd.DataFrame:
     """The tables of power of the pilots that are not refused, beside the `true` power."""
     roles = {role: getattr(scenario, role) for role in ("score", "permissible", "impermissible")}
     true, tables = v.power(scenario, n=sizes, replicates=2_000, seed=1).table["power"], []
     for number in range(pilots):
-        pilot = scenario.generate(ROWS, generator(BLOCK, scenario.name, number))
+        pilot = scenario.generate(ROWS, generator(block, scenario.name, number))
         with suppress(v.InputError):
             result = v.power(
                 pilot, **roles, **scenario.options, n=sizes, replicates=replicates, seed=number
@@ -49,29 +45,19 @@ def from_pilots(
     return pd.concat(tables, ignore_index=True)
 
 
-def row(scenario: v.Scenario) -> dict[str, str]:
+def _rows(run: Run, label: str) -> pd.DataFrame:
     """At the sizes that have a power of about .5 and .9."""
+    scenario = scenarios()[label]
     needed = [v.power(scenario, target=x, replicates=200).sample_size or 0 for x in (0.5, 0.9)]
-    table = from_pilots(scenario, [round(n, -1) for n in needed], PILOTS, REPLICATES)
+    sizes = [round(n, -1) for n in needed]
+    table = from_pilots(scenario, sizes, run.count(PILOTS), REPLICATES, run.block)
     table["too high"] = table["pilot_lower"] > table["true"]
     table["holds"] = table["true"].between(table["pilot_lower"], table["pilot_upper"])
-    by_size = table.groupby("n")
-    medians = {
-        "true power": "true",
-        "estimate": "power",
-        "lower": "pilot_lower",
-        "upper": "pilot_upper",
-    }
-    cells = {name: by_size[column].median() for name, column in medians.items()}
-    cells |= {name: by_size[name].mean() for name in ("holds", "too high")}
-    return {
-        "pilots": str(len(table) // 2),
-        "n": "; ".join(f"{n:,}" for n in np.unique(table["n"])),
-    } | {name: "; ".join(map(plain, shares)) for name, shares in cells.items()}
+    by_size = table.assign(case=label).groupby(["case", "n"])
+    medians = by_size[["true", "power", "pilot_lower", "pilot_upper"]].median()
+    return medians.join(by_size[["holds", "too high"]].mean()).assign(pilots=by_size.size())
 
 
-if __name__ == "__main__":
-    table = pd.DataFrame({"pilots from": label} | row(x) for label, x in scenarios().items())
-    before, _, rest = PAGE.read_text(encoding="utf-8").partition(HEAD)
-    after = rest.partition("\n\n")[2]
-    PAGE.write_text(f"{before}{markdown(table)}\n\n{after}", encoding="utf-8")
+def measure(run: Run) -> Tables:
+    each = in_parallel(delayed(_rows)(run, label) for label in scenarios())
+    return {"pilots": pd.concat(each).reset_index()}

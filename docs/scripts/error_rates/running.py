@@ -1,4 +1,4 @@
-"""Running the trials of a page, and keeping the rates that are over their limit."""
+"""Running trials, each on its own stream of random numbers."""
 
 import sys
 from collections import Counter
@@ -12,9 +12,9 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 import validity as v
-from docs.scripts.tables import rate
 
-BATCH = 50
+N, BATCH = 2_000, 50
+Tables = dict[str, pd.DataFrame]
 Trial = Callable[[np.random.Generator], dict[str, Any]]
 
 
@@ -49,22 +49,21 @@ class Run:
 
     block: int
     share: float = 1.0
-    too_high: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
     def count(self, replicates: int) -> int:
         return max(2, round(self.share * replicates))
 
-    def shares(self, jobs: Sequence[tuple[str, Trial, int]]) -> pd.DataFrame:
+    def shares(self, jobs: Sequence[tuple[str, Trial, int]], batch: int = BATCH) -> pd.DataFrame:
         """For each (label, trial, replicates), a row with the mean of each of the trial's results.
 
         A data set that is refused counts as withheld, and as no pass.
         """
         counts = [self.count(replicates) for *_, replicates in jobs]
         batches = [
-            (j, range(start, min(start + BATCH, count)))
+            (j, range(start, min(start + batch, count)))
             for j, count in enumerate(counts)
-            for start in range(0, count, BATCH)
+            for start in range(0, count, batch)
         ]
         done = in_parallel(delayed(_batch)(self.block, *jobs[j][:2], x) for j, x in batches)
         totals: list[Counter[str]] = [Counter() for _ in jobs]
@@ -76,13 +75,10 @@ class Run:
         table = pd.DataFrame(totals).fillna(0).div(counts, axis=0)
         return table.assign(replicates=counts).set_axis([label for label, *_ in jobs])
 
-    def error_rate(self, label: str, share: float, replicates: int) -> str:
-        """A cell, which the head of the page also lists if it is bold."""
-        cell = rate(share, replicates, null=True)
-        if cell.startswith("**"):
-            self.too_high.append(f"{label}: {cell.strip('*')}")
-        return cell
 
-
-def plain(share: float) -> str:
-    return f"{share:.2f}".removeprefix("0")
+def error_row(
+    group: str, case: str, finding: str, null: Any, key: str, **also: Any
+) -> dict[str, Any]:
+    """A row of the table `cases`, from the share `key` in the row `null` of `Run.shares`."""
+    about = {"group": group, "case": case, "finding": finding}
+    return about | {"data sets": int(null["replicates"]), "error rate": null[key]} | also

@@ -1,20 +1,18 @@
-"""Measure how often the checks withhold a user's model, and write the end of docs/own-model.md."""
+"""How often the checks withhold a user's model of each proxy's mean and spread."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.stats import binomtest
 
 import validity as v
-from docs.scripts import DOCS
-from docs.scripts.tables import markdown
+from docs.scripts.error_rates.running import Run, Tables
 from tests.simulations.latent_data import short_chains
 from tests.support import TWO_PROXIES, rows
 
-SEED, ROWS, HEADING = 2_604, 300, "## How often the checks withhold"
+ROWS = 300
 Draw = Callable[[np.random.Generator], v.Differences]
 
 
@@ -68,30 +66,15 @@ CASES: dict[str, tuple[Draw, float | None, int]] = {
 }
 
 
-def measured(draw: Draw, nu: float | None, count: int, rng: np.random.Generator) -> dict[str, str]:
-    method, reasons = OnTheRows(draws=250, chains=2, tune=150, sensitivity=(), nu=nu), []
-    for _ in range(count):
-        with short_chains():
-            evidence = method.test(draw(rng), alpha=0.05, margin=0, rng=rng)
-        reasons.append(next((x.code for x in evidence.cautions if x.serious), ""))
-    hits, fits = reasons.count("misfit"), count - reasons.count("convergence")
-    lower, upper = binomtest(hits, fits).proportion_ci()
-    return {"withheld": f"{hits}/{fits}", "95% interval": f"{lower:.2f} to {upper:.2f}"}
+def trial(case: str, rng: np.random.Generator) -> dict[str, bool]:
+    draw, nu, _ = CASES[case]
+    method = OnTheRows(draws=250, chains=2, tune=150, sensitivity=(), nu=nu)
+    with short_chains():
+        evidence = method.test(draw(rng), alpha=0.05, margin=0, rng=rng)
+    reason = next((x.code for x in evidence.cautions if x.serious), "")
+    return {code: reason == code for code in ("misfit", "convergence")}
 
 
-def section() -> str:
-    rng = np.random.default_rng(SEED)
-    table = pd.DataFrame({"the likelihood is": k} | measured(*x, rng) for k, x in CASES.items())
-    return f"""{HEADING}
-
-`python -m docs.scripts.own_model_rates` writes this table. Data sets have {ROWS} rows and two
-proxies, and the models estimate each one's mean and spread. The counts are of the fits that
-converged, in short chains.
-
-{markdown(table)}
-"""
-
-
-if __name__ == "__main__":
-    measures, path = section(), DOCS / "own-model.md"
-    path.write_text(path.read_text("utf-8").partition(HEADING)[0] + measures, encoding="utf-8")
+def measure(run: Run) -> Tables:
+    jobs = [(case, partial(trial, case), count) for case, (*_, count) in CASES.items()]
+    return {"own-models": run.shares(jobs, batch=10).reset_index(names="the likelihood is")}
