@@ -1,8 +1,10 @@
+import base64
 import re
 import shutil
 import string
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -15,8 +17,10 @@ import validity as v
 from tests.examples import builders
 from tests.output.conftest import AWKWARD
 from tests.support import QUESTION, TWO_PROXIES, rows
-from validity.results import markdown
+from validity.results import markdown, marks
 from validity.results.plot import plots_of
+
+SAVED = Path(__file__).parent / "saved" / "3"
 
 
 class Page(HTMLParser):
@@ -160,3 +164,65 @@ def test_an_outcome_keeps_its_colour_and_an_axis_its_unit():
     shares, amounts = axes["calibration"].child_axes
     assert all(0 <= y <= 1 for line in shares.lines for y in line.get_ydata())
     assert {line.get_color() for line in amounts.lines} == {colours["qq"][0]}
+
+
+def axes_of(result, kind=None):
+    return v.plot(result, kind, ax=Figure().add_subplot()).axes[0]
+
+
+def colours_in(ax):
+    legend = ax.get_legend()
+    return {
+        x.get_text(): y.get_color()
+        for x, y in zip(legend.texts, legend.legend_handles, strict=True)
+    }
+
+
+@pytest.mark.slow
+def test_an_outcome_keeps_its_colour_from_one_result_of_a_report_to_the_next(tmp_path):
+    data = rows().assign(high=lambda d: d["amount"] > 0)
+    first = v.falsify(data, **TWO_PROXIES)
+    second = v.falsify(data, score="score", permissible=["high", "other"], impermissible="good")
+    path = v.report([first, second], tmp_path / "r.html", labels={"other": "Another"})
+    figures = [
+        base64.b64decode(x.partition(",")[2]).decode()
+        for x in Page(path.read_text("utf-8")).sources
+    ]
+    bad, good, other, high = (x.lower() for x in marks.COLOURS[:4])
+    expected = [[bad, good, other], [good, other], [bad, good, other]]
+    expected += [[good, high, other], [high, other], [good, high, other]]
+    drawn = [[*dict.fromkeys(re.findall(f"{bad}|{good}|{other}|{high}", x))] for x in figures]
+    assert drawn == expected
+    assert [*colours_in(axes_of(second)).values()] == [*marks.COLOURS[:3]]
+
+
+def test_a_results_outcomes_differ_in_colour_when_the_report_has_more_than_there_are():
+    def asking(*names):
+        return v.Result(table=None, cautions=(), settings={"permissible": [*names]})
+
+    token = marks.IN_REPORT.set([asking(*"abcdefg"), asking("a", "b", "h")])
+    positions = marks.positions(["a", "b", "h"])
+    marks.IN_REPORT.reset(token)
+    assert [marks.style(positions[x])["color"] for x in "abh"] == [*marks.COLOURS[:3]]
+
+
+def test_the_construct_takes_no_outcomes_colour():
+    latent = v.load(SAVED / "latent_construct.json")
+    latent.curves["fitted"] = 0.5
+    colours = colours_in(axes_of(latent))
+    assert colours.pop("the construct") not in colours.values()
+    assert colours == colours_in(axes_of(latent.plain))
+
+
+def test_a_figure_says_what_it_shows_without_its_caption():
+    bayes, gains, strata, withheld = (
+        v.load(SAVED / f"{name}.json")
+        for name in ("falsify-bayes", "compare_scores", "falsify_by-bayes", "falsify-withheld")
+    )
+    for under in ("prior", "posterior"):
+        assert f"95% of {under} replicates" in colours_in(axes_of(bayes, f"{under}-check"))
+    assert axes_of(gains, "posterior").get_xlabel() == "Gain in the contrast on the balanced scale"
+    forest = axes_of(strata)
+    assert (forest.get_xlabel(), forest.get_ylabel()) == ("Smallest contrast", "site < 30")
+    assert axes_of(withheld, "contrasts").get_xlabel() == "Contrast against x bad"
+    assert not plots_of(withheld)["contrasts"].reported(withheld)

@@ -79,7 +79,7 @@ def add_legend(
         fontsize="small",
         title_fontsize="small",
         borderaxespad=0.2,
-        handletextpad=0.2,
+        handletextpad=0.4,
         columnspacing=0.8,
         labelspacing=0.25,
         facecolor="white",

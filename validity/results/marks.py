@@ -2,12 +2,14 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from validity.data.table import as_list
 from validity.results.base import Result
 from validity.results.finishing import add_legend, font_for
 from validity.results.summary import is_withheld
@@ -33,6 +35,7 @@ VERDICTS: dict[str, Look] = {
 _MOST_LABELS = 60
 _LETTERS_AN_INCH = 5  # Of the axes, for a line of a row's label.
 _MOST_IN_LEGEND = 14
+IN_REPORT: ContextVar[Sequence[Result]] = ContextVar("in_report", default=())
 
 
 def text(label: object, most: int = 48) -> str:
@@ -47,6 +50,21 @@ def text(label: object, most: int = 48) -> str:
 
 def style(position: int) -> Look:
     return {"color": COLOURS[position % len(COLOURS)], "marker": _MARKERS[position % len(_MARKERS)]}
+
+
+def outcomes_of(result: Result) -> list[str]:
+    roles = (result.settings.get(role) or [] for role in ("impermissible", "permissible"))
+    return [str(name) for role in roles for name in as_list(role)]
+
+
+def positions(names: Sequence[str]) -> dict[str, int]:
+    """Each name's `style`, the same throughout a report. One result's differ while colours last."""
+    sets, taken = [*map(outcomes_of, IN_REPORT.get()), names], dict[str, int]()
+    for name in dict.fromkeys(x for among in sets for x in among):
+        beside = {taken[x] % len(COLOURS) for xs in sets if name in xs for x in xs if x in taken}
+        free = range(len(taken), len(taken) + len(COLOURS))
+        taken[name] = next((x for x in free if x % len(COLOURS) not in beside), len(taken))
+    return taken
 
 
 def by_group(table: pd.DataFrame, key: str) -> Iterator[tuple[object, pd.DataFrame, Look]]:

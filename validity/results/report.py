@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import copy_context
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
@@ -17,6 +18,7 @@ from validity.results.base import Result
 from validity.results.display import caution_label
 from validity.results.journal import in_words
 from validity.results.labels import Labels, Renaming
+from validity.results.marks import IN_REPORT
 from validity.results.plot import Plot, R, drawn, plots_of
 from validity.results.references import bibliography
 from validity.results.study import STUDIES, full_name
@@ -113,6 +115,7 @@ def written(
     renaming, figures = Renaming(labels), {}
     renamed = [renaming.of(result) for result in results]
     renaming.check()
+    (together := copy_context()).run(IN_REPORT.set, renamed)
     summaries = [renaming.summary(result) for result in results]
     titles = [x.title for x in summaries]
     if len(results) > 1:
@@ -144,7 +147,8 @@ def written(
         yield block("heading", "Figures" if plots else "")
         for kind, plot in plots.items():
             name = f"{number}-{kind}.{form.FIGURES}"
-            content = image(plot, renamed[number - 1], form.FIGURES, Title=figure_mark(name))
+            shown, mark = renamed[number - 1], figure_mark(name)
+            content = together.run(image, plot, shown, form.FIGURES, Title=mark)
             figures[file := f"{folder}/{name}"] = content
             yield form.figure(file, form.escaped(f"Figure {len(figures)}. {plot.caption}"), content)
         yield block("heading", "Tables" if sections[1:] else "")

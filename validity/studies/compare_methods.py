@@ -176,7 +176,8 @@ def _forest(result: MethodComparison, ax: Axes) -> None:
             lines = {result.settings["margin"]: ":"} | lines
         for at, dashes in lines.items():
             panel.vlines(at, y[0] - 0.5, y[-1] + 0.5, marks.GREY, linestyle=dashes, linewidth=0.8)
-        panel.set_xlabel(marks.interval_label(f"Smallest contrast on the {scale} scale", result))
+        label = f"Smallest contrast on the {scale} scale"
+        panel.set_xlabel(marks.interval_label(label, result, rows["lower"]))
         labels, places = [*labels, *map(marks.text, rows["method"])], [*places, *y]
     ax.set_yticks(places, labels)
     ax.set_ylim(places[-1] + 0.5, -0.5)

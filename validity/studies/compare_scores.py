@@ -138,7 +138,7 @@ class ScoreComparison(Result):
 def _gains(result: ScoreComparison, ax: Axes) -> None:
     proxy_intervals(result, ax, result.table)
     zero_and_margin(result, ax.axvline)
-    ax.set_xlabel(marks.interval_label("Gain in the contrast", result))
+    ax.set_xlabel(marks.interval_label("Gain in the contrast", result, result.table["lower"]))
 
 
 _GAINS = "The second score's contrasts less the first's."

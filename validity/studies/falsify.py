@@ -53,7 +53,7 @@ def falsify(
             a rule such as `"age < 25"`, or a `Continuous`, `Categorical`, `Ordinal`, `Survival` or
             `Mislabelled`.
         impermissible: The one outcome that it should not predict.
-        **options: Any of [the options](options.md).
+        **options: Any of [the options](api.md#options).
 
     Raises:
         InputError: If the data or the arguments cannot be analysed.

@@ -181,10 +181,12 @@ def _pooled(result: StrataResult, ax: Axes) -> None:
 
 @study(
     plots={
-        "forest": forest_plot("{stratum}", "Each stratum."),
+        "forest": forest_plot("{stratum}", "Each stratum's smallest contrast."),
         **BAYESIAN,
         "pooled": Plot(
-            _pooled, "Dotted lines predict a new stratum.", lambda r: r.pooled is not None
+            _pooled,
+            "The mean over the strata. Dotted lines predict a new stratum.",
+            lambda r: r.pooled is not None,
         ),
     }
 )

@@ -101,7 +101,7 @@ def _imputations(result: PooledResult, ax: Axes) -> None:
     below = pooled.index.get_indexer(pd.Index(each["permissible"])) + 0.2
     ax.plot(each["estimate"], below, linestyle="", marker="|", color=marks.GREY)
     zero_and_margin(result, ax.axvline)
-    ax.set_xlabel(marks.interval_label("Pooled contrast", result))
+    ax.set_xlabel(marks.interval_label("Pooled contrast", result, pooled["lower"]))
 
 
 _POOLED = "The pooled contrasts, with a tick below for each imputed data set."

@@ -108,7 +108,7 @@ def _ranking(result: ScoreRanking, ax: Axes) -> None:
     marks.label_rows(ax, table["score"])
     marks.legend(ax, looks)
     marks.reference(ax.axvline, 0)
-    ax.set_xlabel(marks.interval_label("Smallest contrast", result))
+    ax.set_xlabel(marks.interval_label("Smallest contrast", result, table["lower"]))
 
 
 @study(

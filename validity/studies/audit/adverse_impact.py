@@ -179,7 +179,7 @@ def adverse_impact(
             and is refused if they add over a tenth to it.
         selected: Whether the scores `"above"` the cut are selected, or those `"below"` it.
         alpha: Intervals are two-sided at 1 − alpha.
-        **options: [Those of `falsify`](options.md) that choose the rows and give their design.
+        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design.
 
     Examples:
         >>> data = v.datasets.rand()

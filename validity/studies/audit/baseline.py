@@ -205,7 +205,7 @@ def baseline_metrics(
         bar: An AUC fixed in advance. Each AUC gets a one-sided test of being below it, unless it is
             clearly under ½.
         alpha: The level of that test. Intervals are two-sided at 1 − alpha.
-        **options: [Those of `falsify`](options.md) that choose the rows and give their design. With
+        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design. With
             `observed`, the rows that have an outcome are weighted to stand for all.
 
     Examples:

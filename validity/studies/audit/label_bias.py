@@ -226,7 +226,7 @@ def label_bias(
         cleary: Whether to add Cleary's tests of the groups' straight lines. Those lines differ
             wherever the outcome is curved in the score, even if the score is unbiased.
         alpha: Intervals are two-sided at 1 − alpha.
-        **options: [Those of `falsify`](options.md) that choose the rows and give their design. With
+        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design. With
             `observed`, the rows that have an outcome are weighted to stand for all.
 
     Examples:

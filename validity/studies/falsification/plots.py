@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from validity.data.table import as_list
 from validity.methods.draws import Draws
 from validity.methods.method import Evidence
 from validity.results import marks
@@ -22,16 +21,20 @@ def _impermissible(result: Result) -> str:
     return marks.text(result.settings["impermissible"], 30)
 
 
+def _on_its_scale(result: Result) -> str:
+    what = "gain in the contrast" if result.kind == "compare_scores" else "contrast"
+    return f"{what} on the {result.settings['scale']} scale"
+
+
 def coloured(result: Result, table: pd.DataFrame, key: str = "outcome") -> pd.DataFrame:
     """The table with each outcome's `style`, which is the same in every plot.
 
     Where each outcome has one series, a cut or a class stands for it. Otherwise those take
     colours that no outcome has.
     """
-    names = [result.settings["impermissible"], *as_list(result.settings["permissible"])]
-    series = [*table[key].unique()]
-    order = series if len(series) == len(names) else dict.fromkeys([*names, *series])
-    return table.assign(style=table[key].map({name: place for place, name in enumerate(order)}))
+    names, series = marks.outcomes_of(result), [*table[key].unique()]
+    outcome = dict(zip(series, names if len(series) == len(names) else series, strict=True))
+    return table.assign(style=table[key].map(outcome).map(marks.positions([*names, *series])))
 
 
 def proxy_intervals(result: Result, ax: Axes, table: pd.DataFrame) -> None:
@@ -67,7 +70,8 @@ def _contrasts(result: FalsificationResult, ax: Axes) -> None:
     marks.label_rows(ax, table["permissible"].unique())
     marks.legend(ax, looks)
     zero_and_margin(result, ax.axvline)
-    ax.set_xlabel(marks.interval_label(f"Contrast against {_impermissible(result)}", result))
+    against = f"Contrast against {_impermissible(result)}"
+    ax.set_xlabel(marks.interval_label(against, result, table["lower"]))
 
 
 def _outline(ax: Axes, density: np.ndarray | pd.Series, edges: np.ndarray, colour: str) -> None:
@@ -94,7 +98,7 @@ def _ranks(result: FalsificationResult, ax: Axes) -> None:
     shares = result.evidence.details["rank_shares"]
     bars = ax.bar(shares["rank"], shares["share"], color=marks.COLOURS[0])
     if len(shares) <= 10:
-        ax.bar_label(bars, fmt="{:.1%}")
+        ax.bar_label(bars, fmt="{:.3f}")
         ax.set_xticks(shares["rank"])
     marks.reference(ax.axhline, 1 / len(shares))
     ax.margins(y=0.1)
@@ -178,7 +182,7 @@ def _posterior(result: Result, ax: Axes) -> None:
         first[f"the prior{of}"] = prior_beside(ax, least, delta, result.settings["margin"])
     zero_and_margin(result, ax.axvline)
     marks.legend(ax, first | looks)
-    ax.set(xlabel=f"Contrast on the {result.settings['scale']} scale", ylabel="Density")
+    ax.set(xlabel=_on_its_scale(result).capitalize(), ylabel="Density")
 
 
 def _contrast_check(under: str) -> Plot[Result]:
@@ -191,10 +195,10 @@ def _contrast_check(under: str) -> Plot[Result]:
     def draw(result: Result, ax: Axes) -> None:
         table = _evidence(result).details["predictive_checks"]
         replicated = cast(np.ndarray, replicates(result)).reshape(-1, len(table))
-        _against_replicates(ax, replicated, table["observed"])
+        _against_replicates(ax, replicated, table["observed"], under)
         names = table.filter(["stratum", "permissible"]).astype(str)
         marks.label_rows(ax, map(": ".join, names.to_numpy()))
-        ax.set_xlabel(f"Estimated contrast on the {result.settings['scale']} scale")
+        ax.set_xlabel(f"Estimated {_on_its_scale(result)}")
 
     return Plot(
         draw,
@@ -205,13 +209,13 @@ def _contrast_check(under: str) -> Plot[Result]:
     )
 
 
-def _against_replicates(ax: Axes, replicated: np.ndarray, observed: pd.Series) -> None:
+def _against_replicates(ax: Axes, replicated: np.ndarray, observed: pd.Series, under: str) -> None:
     y, looks = np.arange(len(observed)), {}
     for share, width in {0.95: 1.5, 0.5: 5}.items():
         look: Look = {"color": "darkgrey", "linestyle": "-", "linewidth": width}
         lower, upper = np.quantile(replicated, [0.5 - share / 2, 0.5 + share / 2], axis=0)
         ax.hlines(y, lower, upper, **look)
-        looks[f"{share:.0%} of replicates"] = look | {"solid_capstyle": "butt"}
+        looks[f"{share:.0%} of {under} replicates"] = look | {"solid_capstyle": "butt"}
     point: Look = {"color": "black", "marker": "s"}
     ax.plot(observed, y, linestyle="", **point)
     marks.legend(ax, {"observed": point} | looks)
@@ -288,7 +292,10 @@ PLOTS: dict[str, Plot[FalsificationResult]] = {
         lambda result: "shares" in result.binned,
     ),
     "contrasts": Plot(
-        _contrasts, "Each proxy's contrast. Positive favours discriminance.", row_height=0.6
+        _contrasts,
+        "Each proxy's contrast. Positive favours discriminance.",
+        row_height=0.6,
+        reported=lambda result: not result.withheld,
     ),
     "differences": Plot(
         _differences,
@@ -320,7 +327,8 @@ def forest_plot(label: str, caption: str) -> Plot[Result]:
     def draw(result: Result, ax: Axes) -> None:
         marks.forest(ax, result.table, map(label.format_map, result.table.to_dict("records")))
         zero_and_margin(result, ax.axvline)
-        ax.set_xlabel(marks.interval_label("Smallest contrast", result))
+        ax.set_xlabel(marks.interval_label("Smallest contrast", result, result.table["lower"]))
+        ax.set_ylabel(marks.text(result.settings.get("by", ""), 20))
 
     return Plot(draw, f"{caption} Positive favours discriminance.")
 

@@ -3,7 +3,7 @@
 from validity.results import marks
 from validity.results.marks import Axes, zero_and_margin
 from validity.results.plot import Plot
-from validity.studies.falsification.plots import prior_beside
+from validity.studies.falsification.plots import coloured, prior_beside
 from validity.studies.latent.result import LatentConstruct, by_quantity
 
 _BIAS = (
@@ -13,7 +13,7 @@ _BIAS = (
 
 
 def _curves(result: LatentConstruct, ax: Axes) -> None:
-    curves = result.curves.dropna(how="all", subset=["fitted", "observed"])
+    curves = coloured(result, result.curves.dropna(how="all", subset=["fitted", "observed"]))
     for position, (_, bins, look) in enumerate(marks.by_group(curves, "outcome")):
         width = 2.5 if position < 2 else 0.8  # The contrast is between the first two.
         ax.plot(bins["score"], bins["fitted"], color=look["color"], linewidth=width)

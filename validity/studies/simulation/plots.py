@@ -39,7 +39,8 @@ def _pass_rates(result: SimulationResult, ax: Axes) -> None:
     marks.reference(ax.axvline, result.settings["alpha"])
     ax.set_xlabel("Pass rate, ± 2 Monte Carlo errors")
     if layout.keys[0] != "scenario":
-        ax.set_ylabel(marks.text(", ".join(layout.keys).replace("_", " "), 60))
+        keys = [*layout.keys, "scale"] if rows["scale"].nunique() > 1 else layout.keys
+        ax.set_ylabel(marks.text(", ".join(keys).replace("_", " "), 60))
 
 
 def _has_few_rows(result: SimulationResult) -> bool:
