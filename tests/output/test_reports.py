@@ -226,3 +226,11 @@ def test_a_figure_says_what_it_shows_without_its_caption():
     assert (forest.get_xlabel(), forest.get_ylabel()) == ("Smallest contrast", "site < 30")
     assert axes_of(withheld, "contrasts").get_xlabel() == "Contrast against x bad"
     assert not plots_of(withheld)["contrasts"].reported(withheld)
+
+
+def test_a_group_that_the_first_stratum_lacks_keeps_its_colour():
+    data = rows().query("region != 'east' or site > 29")
+    audit = v.disparate_impact(
+        data, score="score", outcome="good", group="region", threshold=0, by="site", by_cuts=[29]
+    )
+    assert colours_in(axes_of(audit, "fpr-by-stratum")) == colours_in(axes_of(audit))

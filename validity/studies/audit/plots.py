@@ -109,7 +109,8 @@ def _thresholds(result: DisparateImpact, ax: Axes, table: pd.DataFrame) -> None:
 def _by_stratum(rate: str) -> Plot[DisparateImpact]:
     def draw(result: DisparateImpact, ax: Axes) -> None:
         strata = cast("pd.DataFrame", result.strata)
-        rows = strata[strata["rate"] == rate]
+        rows, groups = strata[strata["rate"] == rate], pd.Index(result.table["group"].unique())
+        rows = rows.assign(style=groups.get_indexer(pd.Index(rows["group"])))
         marks.dodged_forest(ax, rows, "stratum", "group")
         ax.set(xlabel=marks.interval_label(_NAMES[rate], result, rows["lower"]), xlim=(-0.02, 1.02))
         ax.set_ylabel(marks.text(result.settings["by"], 30))
