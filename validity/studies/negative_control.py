@@ -64,10 +64,10 @@ class NegativeControl(Result):
         yield from findings.by_verdict(table, labels, self._alpha, "the first of a pair")
 
 
-_PAIRS = "Each pair of proxies, with the first treated as impermissible."
+_PAIRS = "Each pair of proxies, with the second treated as impermissible."
 
 
-@study(plots={"forest": forest_plot("{impermissible} | {permissible}", _PAIRS)})
+@study(plots={"forest": forest_plot("{permissible} over {impermissible}", _PAIRS)})
 @tallies_dask
 def negative_control(
     data: TableLike, *, score: str, permissible: Sequence[OutcomeSpec], **options: Unpack[Options]
