@@ -10,39 +10,23 @@ from pathlib import Path
 import pytest
 
 import validity as v
+from docs.scripts.error_rates import page as error_rates
+from docs.scripts.error_rates.wording import plain, read
 from tests.page import PAGES, ROOT, blocks
 from validity.runtime import limits
 from validity.runtime.caution import WITHHOLDING
 from validity.studies.simulation.catalogue import SCENARIOS
 
-MARKS = dict.fromkeys(["bayes.md", "index.md", "latent.md", "own-model.md"], pytest.mark.bayes)
-MARKS |= dict.fromkeys(
-    [
-        "extensions.md",
-        "label-bias.md",
-        "outcomes.md",
-        "plans.md",
-        "scenarios.md",
-        "study-data.md",
-        "tutorial.md",
-        "papers.md",
-        "studies.md",
-        "methods.md",
-        "audit.md",
-        "large-data.md",
-        "verdicts.md",
-        "reading.md",
-    ],
-    pytest.mark.slow,
-)
+MARKS = dict.fromkeys(["bayes.md", "latent.md"], pytest.mark.bayes)
+QUICK = ("README.md", "index.md", "default-test.md")
 # Each label in the table of docs/limits.md, and the name in `limits` that it stands for.
 LIMITS = {
     "scenarios × sizes × methods × scales × replicates": "SIMULATED_ANALYSES",
     "folds from a scikit-learn splitter": "SPLITTER_FOLDS",
     "rows": "ROWS",
-    "people in a table of [counts](large-data.md)": "PEOPLE",
+    "people in a table of counts": "PEOPLE",
     "people in counts, with every option": "REPEATED_PEOPLE",
-    "cells in the [tally](large-data.md#dask) of a Dask DataFrame": "TALLY_ROWS",
+    "cells in the tally of a Dask DataFrame": "TALLY_ROWS",
     "columns in a file": "COLUMNS",
     "bytes in a text file or workbook, unpacked": "FILE_BYTES",
     "permissible proxies": "PROXIES",
@@ -78,7 +62,7 @@ LIMITS = {
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=MARKS.get(page, ()))
+        pytest.param(page, marks=() if page in QUICK else MARKS.get(page, pytest.mark.slow))
         for page in sorted(PAGES)
         if "python" in dict(blocks(page))
     ],
@@ -101,8 +85,8 @@ def test_every_caution_and_scenario_is_documented():
     files = Path(v.__file__).parent.rglob("*.py")
     source = "".join(path.read_text(encoding="utf-8") for path in files)
     raised = set(re.findall(r'Caution\(\s*"(\w+)"', source))
-    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", PAGES["reading.md"], re.MULTILINE))
-    assert raised == set(re.findall(r"`(\w+)`", first_cells))
+    listed = PAGES["verdicts.md"].split("Besides those above")[1]
+    assert raised == {*WITHHOLDING, *re.findall(r"`(\w+)`", listed)}
     assert all(f"`{name}`" in PAGES["scenarios.md"] for name in SCENARIOS.names())
 
 
@@ -139,3 +123,11 @@ def test_every_public_name_has_its_own_entry_in_the_api_page():
         elif not name.startswith("_"):
             public.add(name)
     assert public - entries == set()
+
+
+def test_the_error_rates_are_those_of_their_tables_and_the_readme_repeats_them():
+    assert PAGES["error-rates.md"] == error_rates.text()
+    rate, power = read("random-screen")["passes"].mean(), read("power").set_index("level")["passes"]
+    claim = f"passed {plain(rate, 3)} of data sets, at α = .05. Its power was {plain(power['500'])}"
+    claim += f" at 500 rows and {plain(power['3000'])} at 3,000"
+    assert claim in " ".join(PAGES["README.md"].split())

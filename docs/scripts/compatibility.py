@@ -1,8 +1,9 @@
-"""Run each kind of data with everything, and write docs/compatibility.md. It prints each refusal.
+"""Run each kind of data with everything, and list the refusals in docs/limits.md.
 
 python -m docs.scripts.compatibility
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
@@ -12,11 +13,10 @@ import pandas as pd
 
 import validity as v
 from docs.scripts import DOCS, Arguments
-from docs.scripts.tables import markdown
 from tests.recorded.support import DEATH, SURVEY, study
 from validity.studies.simulation import truth
 
-PAGE = DOCS / "compatibility.md"
+PAGE, HEADING = DOCS / "limits.md", "## What is refused"
 DATA = study(500).assign(
     people=lambda d: d.index % 3,
     risk=lambda d: 1 / (1 + np.exp(-d["score"])),
@@ -202,26 +202,26 @@ def table() -> pd.DataFrame:
         rows[label] = {
             x: "" if (label, x) in NOT_TAKEN else cell(run, *question(FEATURES[x])) for x in names
         }
-    found = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=names)
-    found.loc[names] = found.loc[names].combine_first(found.loc[names].T)
-    return found.rename(index="`{}`".format).rename_axis("with").reset_index()
+    return pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=names)
 
 
 def page() -> str:
-    return f"""# What works with what
+    """Rows that refuse the same features share a line, and a pair of features is listed once."""
+    found, sharing = table(), defaultdict(list)
+    for name, row in found.iterrows():
+        if refused := tuple(row.index[row == "no"]):
+            sharing[refused].append(f"`{name}`")
+    lines = [
+        f"- {', '.join(names)}: {'all' if len(x) == len(FEATURES) else ', '.join(x)}"
+        for x, names in sharing.items()
+    ]
+    return f"""{PAGE.read_text("utf-8").partition(HEADING)[0]}{HEADING}
 
-This page is written by `python -m docs.scripts.compatibility`, which runs every cell. A "no" is
-refused with a message that names the cause, and a blank has no such argument. `replicates` is a
-`Survey` with replicate weights, and `observed` has known probabilities. Whatever works also works
-on the command line and in plans, and its result saves, plots and reports.
+`python -m docs.scripts.compatibility` runs each option, method and study with each design and kind
+of outcome. All work, but for these pairs, which are refused by name. `replicates` is a `Survey`
+with replicate weights, and `observed` has known chances.
 
-A cell names nothing but its row and its column, so it is on the balanced scale unless one of them
-asks for a fitted curve. For a curve, a `Continuous` outcome also gets `loss="brier"`.
-
-{markdown(table())}
-
-`selection_sensitivity` and `label_sensitivity` take each kind of outcome beside the one that they
-vary. `pool` takes the method `"t"`.
+{chr(10).join(lines)}
 """
 
 

@@ -1,6 +1,6 @@
 """The manual's formulas as MathML, which a browser typesets with nothing to fetch.
 
-`python -m docs.scripts.reference_pages` writes the pages of the options and of the bibliography.
+`python -m docs.scripts.reference_pages` writes the options and the bibliography.
 """
 
 from docs.scripts import DOCS
@@ -19,36 +19,28 @@ def references_page() -> str:
     works = "\n".join(f"- {reference}" for reference in bibliography().values())
     return f"""# References
 
-`validity` implements the test of Amanda Coston,
-["Falsifying Discriminant Validity of Predictive Algorithms"](https://doi.org/10.1145/3805689.3812310),
-and the audit of Alexandra Chouldechova, "Fair
-Prediction with Disparate Impact". `result.to_bibtex()` gives the works that one analysis rests on.
-The entries were checked against other works' citations, not against the publishers' records.
-Each data set is credited in [its own entry](api.md#validity.datasets.compas).
+`result.to_bibtex()` gives the works that one analysis rests on. The entries were checked against
+other works' citations, and not against the publishers' records. Each data set is credited in
+[its own entry](api.md#validity.datasets.compas).
 
 {works}
 """
 
 
-def options_page() -> str:
-    rows = "\n".join(
-        f"| `{name}` | `{x.default!r}` | {x.help} |".replace("'`", '"`').replace("`'", '`"')
-        for name, x in OPTIONS.items()
-    )
-    return f"""# Options
+def api_page() -> str:
+    """With the options written anew, at its end."""
+    heading = "## Options\n"
+    listed = "\n".join(f"- `{name}={x.default!r}`: {x.help}" for name, x in OPTIONS.items())
+    return f"""{(DOCS / "api.md").read_text("utf-8").partition(heading)[0]}{heading}
+Each function with `**options` takes these. Each is also a flag, and a key in a plan.
 
-These are the options of [`falsify`](api.md#validity.falsify), and of each function that has
-`**options`. Each is also a key in a [plan](plans.md), and a flag.
-[The defaults](verdicts.md#the-defaults) depend on what a call names.
-
-| option | default | what it does |
-|---|---|---|
-{rows}
+{listed.replace("='", '="').replace("'`", '"`')}
 """
 
 
-PAGES = {"options.md": options_page, "references.md": references_page}
+PAGES = {"api.md": api_page, "references.md": references_page}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():
-        (DOCS / name).write_text(page(), "utf-8")
+        text = page()
+        (DOCS / name).write_text(text, "utf-8")

@@ -161,4 +161,14 @@ def on_a_cluster(folder: str) -> None:
     print(json.dumps([*times, max(peaks)]))
 
 
-JOBS = [falsification, clusters, many_rows, simulation, command, files, audit, dask_cluster]
+def bayes_curves() -> Rows:
+    """The first of the rounds compiles the model."""
+    sizes = [v.differences(four_outcomes(n), **TWO) for n in (10**6, 2_000)]
+    for sampler in ("nuts", "laplace"):
+        fit = partial(v.BayesCurves(sampler=sampler).test, alpha=0.05, margin=0.0)
+        times = best(*(partial(fit, x, rng=np.random.default_rng(0)) for x in sizes), rounds=3)
+        yield f"a fit of `bayes-curves` by `{sampler}`, 1e6 rows / 2,000", *times, "s", "≤ 1.5"
+
+
+JOBS = [falsification, clusters, many_rows, simulation, command, files, audit]
+JOBS += [dask_cluster, bayes_curves]

@@ -3,15 +3,16 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from docs.scripts.error_rates.power import OLD
+from docs.scripts.error_rates.wording import read
 from tests.simulations.trials import ALPHA
 from validity.results.marks import COLOURS, GREY
 
 
-def draw(nulls: pd.DataFrame, confirmed: pd.DataFrame, powers: pd.DataFrame, path: Path) -> None:
+def draw(path: Path) -> None:
+    nulls, confirmed = (read(x).set_index("name") for x in ("random-screen", "random-worst"))
     figure = Figure(figsize=(10, 4), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[1.4, 1])
     ordered = nulls["passes"].sort_values(kind="stable")
@@ -23,11 +24,12 @@ def draw(nulls: pd.DataFrame, confirmed: pd.DataFrame, powers: pd.DataFrame, pat
     left.set(title=f"False passes in {len(nulls)} random nulls", ylabel="Share of data sets")
     left.set_xlabel("Populations, in order of their rate")
 
-    means = powers.groupby("n")[["passes", *OLD]].mean().rename(columns={"passes": "the verdict"})
+    names = {"passes": "the verdict"} | {x: f"version {x}" for x in OLD}
+    means = read("power").query("by == 'n'").set_index("level")[[*names]].rename(columns=names)
     places = np.arange(len(means))
     for name, colour, marker in zip(means, COLOURS, "os^", strict=False):
         right.plot(places, means[name], marker=marker, color=colour, label=name)
-    right.set_xticks(places, [f"{n:,}" for n in means.index])
+    right.set_xticks(places, [f"{int(n):,}" for n in means.index])
     right.set(title="Power in random populations", xlabel="Rows", ylim=(0, 1))
     for ax in (left, right):
         ax.spines[["top", "right"]].set_visible(False)
