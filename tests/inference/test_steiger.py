@@ -64,6 +64,19 @@ def test_the_t_test_beside_it_has_the_jackknifes_error():
     assert by_t["std_error"] == pytest.approx(np.sqrt(599) * np.std(left_out), rel=0.01)
 
 
+def test_the_t_test_beside_it_must_beat_either_sign_too():
+    score, shared, own = np.random.default_rng(7).standard_normal((3, 1_000))
+    columns = [score, 0.01 * score + 0.98 * shared + 0.2 * own, shared - 0.01 * score]
+    data = pd.DataFrame(dict(zip(["score", "good", "bad"], columns, strict=True)))
+    outcomes = {"permissible": v.Continuous("good"), "impermissible": v.Continuous("bad")}
+    by_t = steiger(data, **outcomes).table.set_index("method").loc["t"]
+    left_out = np.array([np.corrcoef(np.delete(columns, i, 1))[0] for i in range(1_000)])
+    gaps = left_out @ [[0, 0], [1, 1], [-1, 1]]
+    t = gaps.mean(axis=0) / (np.sqrt(999) * gaps.std(axis=0))
+    assert 0 < t.min() < 1 < 3 < t.max()
+    assert by_t["estimate"] / by_t["std_error"] == pytest.approx(t.min(), rel=0.01)
+
+
 def test_a_u_shaped_leak_passes_it_and_gets_no_verdict():
     leak = np.random.default_rng(1).random(600) < expit(3 * (DATA["score"] ** 2 - 1))
     data = DATA.assign(bad=leak)

@@ -46,7 +46,7 @@ class Steiger(Method):
         std_error = _combined(*errors, _dependence(first, second[0], between[0]))
         return Evidence(
             p_value=float(ndtr(-z.min())),
-            description="Steiger's one-sided test of dependent correlations",
+            description="Steiger's one-sided, normal-theory test of dependent correlations",
             per_proxy={"std_error": std_error, "lower": lower, "upper": upper, "p_value": ndtr(-z)},
             interval="Zou",
             details={"z": z},

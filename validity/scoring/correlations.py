@@ -9,6 +9,7 @@ from validity.runtime.text import joined
 from validity.scoring.differences import Differences
 from validity.scoring.sample import Sample
 from validity.stats.arrays import Array
+from validity.stats.estimate import ZERO
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,13 @@ def correlation_differences(sample: Sample, direction: str) -> CorrelationDiffer
     score, outcomes, r = columns[:, :1], columns[:, 1:], correlations[0, 1:]
     rows = r + score * outcomes - r * (score**2 + outcomes**2) / 2
     names = tuple(x.name for x in sample.outcomes[1:])
+    # A contrast must hold with either sign of the first correlation, so its variance is raised
+    # where the other sign gives the lower t.
+    own, other = rows[:, 1:] - rows[:, :1], rows[:, 1:] + rows[:, :1]
+    share = own.mean(axis=0).clip(0) / other.mean(axis=0).clip(ZERO)
+    extra = (share**2 * other.var(axis=0) - own.var(axis=0)).clip(0) / (sample.n - 1)
     return CorrelationDifferences(
-        rows[:, 1:] - rows[:, :1], names, "correlation", correlations=correlations
+        own, names, "correlation", extra_covariance=np.diag(extra), correlations=correlations
     )
 
 
