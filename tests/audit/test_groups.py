@@ -47,7 +47,7 @@ def test_two_groups_have_the_usual_interval_and_fishers_test():
 def test_the_headline_gives_the_numbers_of_a_group_that_it_names():
     data = {"s": [1, 0] * 3, "g": list("aabbcc"), "n": [500, 500, 250, 750, 1, 5]}
     headline = v.adverse_impact(data, score="s", group="g", counts="n").summary().headline
-    assert "four fifths for g = b. The lowest such ratio is 0.50" in headline
+    assert "four fifths for g = b. The lowest such ratio is 0.5000" in headline
 
 
 def test_low_scores_may_be_the_selected_ones():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from matplotlib import pyplot
@@ -18,6 +19,7 @@ from tests.examples import builders
 from tests.output.conftest import AWKWARD
 from tests.support import QUESTION, TWO_PROXIES, rows
 from validity.results import markdown, marks
+from validity.results.journal import in_words
 from validity.results.plot import plots_of
 
 SAVED = Path(__file__).parent / "saved" / "3"
@@ -234,3 +236,9 @@ def test_a_group_that_the_first_stratum_lacks_keeps_its_colour():
         data, score="score", outcome="good", group="region", threshold=0, by="site", by_cuts=[29]
     )
     assert colours_in(axes_of(audit, "fpr-by-stratum")) == colours_in(axes_of(audit))
+
+
+def test_abbreviations_in_headers_are_spelt_as_in_print():
+    columns = ["cohens_d", "sd", "empirical_se", "rmse", "sensitivity"]
+    header = in_words(v.Section("", pd.DataFrame(columns=columns))).header()
+    assert header == ["Cohen's d", "SD", "Empirical SE", "RMSE", "Sensitivity"]

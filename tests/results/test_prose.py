@@ -84,7 +84,7 @@ def test_a_thin_class_prints_no_skill_and_no_contrast():
     result = v.falsify(rows().assign(bad=lambda d: d.index < 7), **QUESTION)
     assert list(result.outcomes["skill"].isna()) == [True, False]
     assert "Contrasts" not in words(result)
-    assert result.withheld in result.methods_paragraph()
+    assert result.methods_paragraph().endswith("an outcome had fewer than 20 effective rows.")
 
 
 @pytest.mark.parametrize("asked", [{"scale": "loss"}, {"method": "published"}])

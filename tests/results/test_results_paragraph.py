@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import validity as v
@@ -47,8 +48,12 @@ def assert_bounds(sign, shown, value):
 @pytest.mark.parametrize("question", [QUESTION, TWO_PROXIES], ids=["one", "two"])
 @pytest.mark.parametrize(
     "how",
-    [{}, {"scale": "loss"}, {"method": "published"}, {"method": v.BayesBootstrap(400)}],
-    ids=["default", "loss", "published", "bayesian"],
+    [
+        {},
+        {"scale": "loss"},
+        *({"method": x} for x in ("published", "steiger", v.BayesBootstrap(400))),
+    ],
+    ids=["default", "loss", "published", "steiger", "bayesian"],
 )
 def test_one_test(branch, question, how):
     result = v.falsify(BRANCHES[branch], **question, **how)
@@ -56,6 +61,9 @@ def test_one_test(branch, question, how):
     if result.withheld:
         assert "gave no verdict, because" in text
         assert not re.search(r"\.\d", text)
+        assert result.methods_paragraph().endswith(text.partition("gave")[2])
+        assert result.to_markdown("contrasts").count(result.withheld[-25:]) == 0
+        assert "gave no verdict, because" in result.to_latex("contrasts")
         return
     assert ("so the test was passed" in text) == result.clean_pass
     assert ("but not cleanly" in text) == (result.verdict == "DISCRIMINANT") - result.clean_pass
@@ -169,3 +177,65 @@ def test_a_comparison_of_methods_gives_the_evidence_against_the_score():
     result = v.compare_methods(BRANCHES["against"], **QUESTION, methods=["t", "rank"])
     assert "passed in 0 of 2" in said(result)
     assert "'bad' better than 'Health'" in result.results_paragraph(labels={"good": "Health"})
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_steigers_paragraph_gives_the_correlations_that_it_compares(direction):
+    data = rows(good=1.5 if direction == "higher" else -1.5).eval("bad = abs(score) > 1")
+    result = v.falsify(data, **QUESTION, method="steiger", direction=direction)
+    bad, good = (stats.pearsonr(data["score"], 1.0 * data[x])[0] for x in ("bad", "good"))
+    text = said(result)
+    assert f"correlation was {bad:.4f} for 'bad' and {good:.4f} for 'good'. Its balanced" in text
+    assert f"the contrast was {abs(good) - abs(bad):.4f} for 'good'" in text
+    assert re.search("not passed. By Steiger.*p < .001.*default test did not pass", text)
+    assert "seed" not in result.methods_paragraph()
+
+
+def test_the_concordance_scale_gives_its_concordances():
+    data = rows()
+    events, others = (data.query(f"good == {x}")["score"] for x in (1, 0))
+    share = stats.mannwhitneyu(events, others)[0] / len(events) / len(others)
+    text = said(v.falsify(data, **QUESTION, scale="concordance", split=v.CrossFit()))
+    assert re.search(rf"concordance was {N} for 'bad' and {share:.4f} for 'good'", text)
+
+
+def test_the_baseline_gives_its_correlations_and_names_the_best_score():
+    data = rows()
+    result = v.baseline_metrics(data, score=["noisier", "score"], outcomes="good")
+    for score in ("noisier", "score"):
+        tests = stats.pearsonr, stats.spearmanr, stats.kendalltau
+        r, rho, tau = (test(data[score], data["good"])[0] for test in tests)
+        others = f"(Spearman's {rho:.4f}; Kendall's tau-b {tau:.4f})"
+        assert f"{r:.4f} for {score!r} with 'good' {others}" in result.results_paragraph()
+    assert result.summary().headline.endswith("for 'score' on 'good'.")
+
+
+def test_the_reference_group_has_no_test_of_its_own():
+    data = rows().assign(few=lambda d: d["site"] < 3, weight=1.0)
+    data.loc[data["few"].idxmax(), "weight"] = 1_000
+    asked = {"score": "score", "outcome": "good", "group": "few"}
+    untested = v.label_bias(data, **asked, weights="weight")
+    assert said(untested).startswith("No gap in 'good' could be tested.")
+    audit = v.disparate_impact(
+        data, **asked | {"group": "region"}, threshold=0, cluster="first_half"
+    )
+    assert said(audit).startswith("No gap in FPR or FNR could be tested.")
+    bias = v.label_bias(data, **asked, reference=True)
+    assert re.search(r"\| True \|.*\| 0\.000( \| \N{EN DASH}){3} \|", bias.to_markdown())
+
+
+def test_a_ratio_under_four_fifths_is_not_rounded_up_to_it():
+    data = {"s": [1, 0] * 2, "g": list("aabb"), "n": [500, 500, 399, 601]}
+    assert "ratio is 0.7980" in said(v.adverse_impact(data, score="s", group="g", counts="n"))
+
+
+def test_strata_that_were_not_tested_show_no_p_value():
+    result = v.load(SAVED[0].parents[1] / "3" / "falsify_by-bayes.json")
+    assert result.summary().headline == "No stratum could be tested."
+    assert "Adjusted p" not in result.to_markdown()
+
+
+def test_a_group_that_is_left_out_puts_no_advice_in_the_methods():
+    data = rows().assign(region=lambda d: d["region"].mask(d["site"] == 0, "tiny"))
+    result = v.label_bias(data, score="score", outcome="good", group="region", cluster="site")
+    assert result.methods_paragraph().endswith("5 people. A cluster counts as one person.")

@@ -36,7 +36,8 @@ figcaption, .note, dl { font-size: .9rem; color: #444; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; border-block: 2px solid #1a1a1a; font-size: .875rem;
         font-variant-numeric: tabular-nums; white-space: nowrap; }
-th { border-bottom: 1px solid #1a1a1a; } th, td { padding: .2rem .5rem; }
+th { border-bottom: 1px solid #1a1a1a; white-space: normal; overflow-wrap: normal; }
+th, td { padding: .2rem .45rem; vertical-align: bottom; }
 dt { font-weight: 600; } dd { margin: 0 0 .5rem; font-family: ui-monospace, monospace; }
 pre { background: #f0f4f8; padding: .75rem 1rem; font-size: .85rem; white-space: pre-wrap; }
 h2, h3 { break-after: avoid; }

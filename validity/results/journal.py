@@ -13,10 +13,9 @@ from validity.results.labels import Labels, Renaming
 from validity.results.summary import Section, drop_empty_columns
 from validity.runtime.text import joined, p_text, printable
 
-_WORDS = {"p_value": "p", "p_adjusted": "adjusted p", "std_error": "SE"}
-_SPELT = {
-    x: x.upper() for x in ("auc", "mse", "fpr", "fnr", "ppv", "tnr", "pr", "tp", "fp", "fn", "tn")
-}
+_WORDS = {"p_value": "p", "p_adjusted": "adjusted p", "std_error": "SE", "cohens": "Cohen's"}
+_CAPITALS = {"auc", "mse", "rmse", "sd", "se", "fpr", "fnr", "ppv", "tnr", "pr"}
+_CAPITALS |= {"tp", "fp", "fn", "tn"}
 _SYMBOLS = ("p", "n", "df")
 
 
@@ -31,13 +30,13 @@ class JournalTable(Section):
     def _cell(self, column: str, value: object, alpha: float) -> str:
         if column in ("rate", "equalised") and isinstance(value, str):
             return printable(_heading(value))
+        if column in ("group", "stratum") and pd.notna(value):  # As paragraphs and figures name it.
+            return f"{value:g}" if isinstance(value, float) else printable(value)
         as_printed = "probability" in column or column == "df"
         if not isinstance(value, float) or not np.isfinite(value) or as_printed:
             return super()._cell(column, value, alpha)
         if column.endswith(("p_value", "p_adjusted")):
             return journal_p(value, alpha)
-        if column in ("group", "stratum"):
-            return f"{value:g}"
         if self.digits is None:
             return super()._cell(column, value, alpha)
         return f"{round(value, self.digits) + 0.0:,.{self.digits}f}"
@@ -72,7 +71,7 @@ def journal_table(
     doubts = f" Serious cautions: {joined(serious)}." if serious else ""
     # A table's p-values can all be small where the verdict is no pass.
     if "estimate" in columns and hasattr(result, "withheld") and not result.clean_pass:
-        doubts = f" {summary.headline}{doubts}"
+        doubts = f" {summary.results if result.withheld else summary.headline}{doubts}"
     return JournalTable(
         section.title,
         section.table,
@@ -112,5 +111,5 @@ def _fields(record: Any, prefix: str = "") -> Iterator[tuple[str, Section]]:
 def _heading(column: str) -> str:
     for word, written in _WORDS.items():
         column = column.replace(word, written)
-    first, *rest = (_SPELT.get(word, word) for word in column.split("_"))
+    first, *rest = (word.upper() if word in _CAPITALS else word for word in column.split("_"))
     return " ".join([first if first in _SYMBOLS else first[:1].upper() + first[1:], *rest])

@@ -118,7 +118,8 @@ class StrataResult(Result):
         headline = prose.tally(tested, "stratum", "strata")
         if untested := len(self.table) - len(tested):
             headline = prose.tally(tested, "tested stratum", "tested strata")
-            headline += f" {counted(untested, 'stratum', 'strata')} could not be tested."
+            rest = f"{counted(untested, 'stratum', 'strata')} could not be tested."
+            headline = f"{headline} {rest}" if len(tested) else "No stratum could be tested."
         pooling = "with equal weights, which gave t intervals for their mean and for a new stratum"
         if "direction" not in self.settings:  # As in the second saved format.
             pooling = (
@@ -179,15 +180,14 @@ def _pooled(result: StrataResult, ax: Axes) -> None:
     ax.set_xlabel(marks.interval_label("Pooled contrast", result))
 
 
+_POOLED = "The mean over the strata. Dotted lines predict a new stratum."
+
+
 @study(
     plots={
         "forest": forest_plot("{stratum}", "Each stratum's smallest contrast."),
         **BAYESIAN,
-        "pooled": Plot(
-            _pooled,
-            "The mean over the strata. Dotted lines predict a new stratum.",
-            lambda r: r.pooled is not None,
-        ),
+        "pooled": Plot(_pooled, _POOLED, lambda result: result.pooled is not None),
     }
 )
 @tallies_dask

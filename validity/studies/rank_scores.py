@@ -111,11 +111,10 @@ def _ranking(result: ScoreRanking, ax: Axes) -> None:
     ax.set_xlabel(marks.interval_label("Smallest contrast", result, table["lower"]))
 
 
-@study(
-    plots={
-        "ranking": Plot(_ranking, "Each score. The set rests on paired gains, not these intervals.")
-    }
-)
+_RANKING = "Each score's smallest contrast. The set rests on paired gains, not these intervals."
+
+
+@study(plots={"ranking": Plot(_ranking, _RANKING)})
 @tallies_dask
 def rank_scores(
     data: TableLike,

@@ -126,7 +126,7 @@ class AdverseImpact(Result):
         if lowest["impact_ratio"] == 1:
             return "Every group is selected at the same rate."
         if pd.isna(lowest["simultaneous_upper"]):
-            return f"The lowest impact ratio is {lowest['impact_ratio']:.2f}, and has no interval."
+            return f"The lowest impact ratio, {number(lowest['impact_ratio'])}, has no interval."
         which = ""
         finding = "The data leave open whether every impact ratio is above four fifths."
         if len(below := table.index[table["simultaneous_upper"] < FOUR_FIFTHS]):
@@ -137,10 +137,10 @@ class AdverseImpact(Result):
         elif (table["simultaneous_lower"] > FOUR_FIFTHS).all():
             finding = "Every impact ratio's interval lies above four fifths."
         return (
-            f"{finding} The lowest {which}ratio is {lowest['impact_ratio']:.2f} "
+            f"{finding} The lowest {which}ratio is {number(lowest['impact_ratio'])} "
             f"({'simultaneous interval ' if len(table) > 2 else ''}"
-            f"{lowest['simultaneous_lower']:.2f} to {lowest['simultaneous_upper']:.2f}), for "
-            f"{called(column, lowest.name)} against {called(column, self.highest)}."
+            f"{number(lowest['simultaneous_lower'])} to {number(lowest['simultaneous_upper'])}), "
+            f"for {called(column, lowest.name)} against {called(column, self.highest)}."
         )
 
 
@@ -154,7 +154,7 @@ def _impact_ratios(result: AdverseImpact, ax: Axes) -> None:
     ax.set(xlabel=label, xlim=(0, 1.02))
 
 
-@study(plots={"ratios": Plot(_impact_ratios, "The dashed line is four fifths.")})
+@study(plots={"ratios": Plot(_impact_ratios, "Impact ratios. The dashed line is four fifths.")})
 @tallies_dask
 def adverse_impact(
     data: TableLike,

@@ -80,7 +80,8 @@ class BaselineMetrics(Result):
             return drop_empty_columns(rows[kept]).rename(columns=ends)
 
         best = table.loc[table["auc"].idxmax()]
-        headline = f"The highest AUC is {number(best['auc'])}, for {best['outcome']!r}."
+        headline = f"The highest AUC is {number(best['auc'])}, for "
+        headline += " on ".join(repr(best[key]) for key in keys) + "."
         no_mse = "MSE needs a score in [0, 1]." if table["mse"].isna().any() else ""
         ties = "A top fraction takes in the rows tied at its cut, and share is what it took."
         if self.top["tnr"].hasnans:
@@ -97,7 +98,7 @@ class BaselineMetrics(Result):
             correlations = shown(table, "pearson", "spearman", "kendall")
             sections.insert(2, Section("Correlations", correlations, "Kendall's is tau-b."))
         if (bar := settings["bar"]) is not None:
-            headline += self._below(bar, table[keys].agg(" on ".join, axis=1))
+            headline += self._below(bar)
             p = table["bar_p_value"]
             tests = table[keys].assign(p_value=p, below_bar=table["below_bar"].where(p.notna()))
             sections.append(Section(f"The bar of {bar:g}", tests, blank="not tested"))
@@ -129,10 +130,18 @@ class BaselineMetrics(Result):
         ):
             yield f"The paired difference in AUC was {gaps}."
         if (bar := self.settings["bar"]) is not None:
-            keys = ["score", "outcome"] if len(self.settings["score"]) > 1 else ["outcome"]
-            yield self._below(bar, self.table[keys].agg(" on ".join, axis=1)).strip()
+            yield self._below(bar).strip()
+        if correlations := findings.listed(
+            f"{number(x['pearson'])} for {x['score']!r} with {x['outcome']!r} (Spearman's "
+            f"{number(x['spearman'])}; Kendall's tau-b {number(x['kendall'])})"
+            for x in self.table.to_dict("records")
+            if pd.notna(x.get("pearson"))
+        ):
+            yield f"Pearson's correlation was {correlations}."
 
-    def _below(self, bar: float, names: pd.Series) -> str:
+    def _below(self, bar: float) -> str:
+        keys = ["score", "outcome"] if len(self.settings["score"]) > 1 else ["outcome"]
+        names = self.table[keys].agg(" on ".join, axis=1)
         below, untested = names[self.table["below_bar"]], names[self.table["bar_p_value"].isna()]
         text = ""
         if len(below):
@@ -179,11 +188,10 @@ def _auc(result: BaselineMetrics, ax: Axes) -> None:
     ax.set_xlabel(marks.interval_label("AUC", result, result.table["auc_lower"]))
 
 
-@study(
-    plots={
-        "auc": Plot(_auc, "The AUC on each outcome. The dashed line is chance.", row_height=0.45)
-    }
-)
+_AUC = "The AUC on each outcome. The dashed line is chance, and a dotted one is the bar."
+
+
+@study(plots={"auc": Plot(_auc, _AUC, row_height=0.45)})
 @tallies_dask
 def baseline_metrics(
     data: TableLike,
@@ -205,8 +213,8 @@ def baseline_metrics(
         bar: An AUC fixed in advance. Each AUC gets a one-sided test of being below it, unless it is
             clearly under ½.
         alpha: The level of that test. Intervals are two-sided at 1 − alpha.
-        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design. With
-            `observed`, the rows that have an outcome are weighted to stand for all.
+        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design.
+            With `observed`, the rows that have an outcome are weighted to stand for all.
 
     Examples:
         >>> data = v.datasets.rand()

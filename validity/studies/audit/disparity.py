@@ -96,8 +96,8 @@ def disparate_impact(
         bins: The most bins of the score, for its tables, plots and total variation. `None` keeps
             up to 30 distinct values apart, and otherwise takes deciles. No test depends on it.
         alpha: Intervals are two-sided at 1 − alpha.
-        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design. With
-            `observed`, the rows that have an outcome are weighted to stand for all.
+        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design.
+            With `observed`, the rows that have an outcome are weighted to stand for all.
 
     Examples:
         >>> data = v.datasets.rand()

@@ -166,6 +166,9 @@ class DisparateImpact(Result):
                 if at.any()
             ]
             findings += [f"the {name.upper()} is {', and '.join(phrases)}"] if phrases else []
+        lows = rates.loc[rates.index != self.reference, [f"fpr_{ends}_lower", f"fnr_{ends}_lower"]]
+        if not findings and lows.isna().all(axis=None):
+            return "No gap in FPR or FNR could be tested."
         if not findings:
             tested = "found" in self.calibration.tests
             also = ", nor one in the outcome at equal score" if tested else ""
@@ -193,7 +196,7 @@ class DisparateImpact(Result):
         gaps = others[["rate", "group"]].join(others.loc[:, "difference":last])
         short = {f"{m}_{end}": end for m in ("difference", "ratio") for end in ("lower", "upper")}
         return [
-            Section("Rates", rates, "high_risk is the selection rate."),
+            Section("Rates", rates, "The rate of high risk is the selection rate."),
             Section(
                 f"Gaps to {self.reference}",
                 gaps.rename(columns=short | {"probability_above": "probability"}),

@@ -20,7 +20,6 @@ from validity.studies.audit.privacy import FEWEST, PERSON, heads, who
 Group = str | Sequence[str]
 Levels = tuple[float, float]  # Alpha, and alpha as corrected for a headline's claims.
 _SPREADS = 200
-_CLUSTERS_AS_PEOPLE = " A cluster counts as one person. Name large sites as a Survey's `psu`."
 
 
 def group_roles(group: object) -> dict[str, str]:
@@ -79,11 +78,12 @@ class Groups:
         if len(parts) > 1:
             every, effects = _crossed(parts)
         enough = heads(who(sample, [every.codes], (len(every.values),))) >= FEWEST
-        note = _CLUSTERS_AS_PEOPLE if PERSON in sample.groups else ""
+        note = " A cluster counts as one person." if PERSON in sample.groups else ""
         if enough.sum() < 2:
             raise InputError(
                 f"An audit needs two groups of at least {FEWEST} people, and {every.name!r} has "
                 f"{enough.sum()}. Merge some groups, or get more rows.{note}"
+                + (" Name large sites as a Survey's `psu`." if note else "")
             )
         rows = np.flatnonzero(enough[every.codes])
         return cls(every.of_rows(rows).distinct(), effects[enough], every, note), rows

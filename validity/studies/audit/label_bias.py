@@ -83,6 +83,7 @@ class LabelBias(Result):
         shown = [*keys, "n", "mean", "gap", "gap_lower", "gap_upper", "p_value"]
         shown += ["simultaneous_lower", "simultaneous_upper", "pooled_gap"] if several else []
         gaps = table[shown].rename(columns=lambda x: x.removeprefix("gap_"))
+        gaps.loc[table["group"] == self.reference, "lower":] = np.nan
         setup = (
             f"Score: {settings['score']!r}. Outcome: {settings['outcome']!r}. Groups: "
             f"{settings['group']!r}, against {self.reference!r}. {design_sentence(settings)}"
@@ -153,7 +154,7 @@ class LabelBias(Result):
         """It names only the gaps that hold up under the correction for their number."""
         outcome, column = repr(self.settings["outcome"]), self.settings["group"]
         clear = table[(table["simultaneous_lower"] > 0) | (table["simultaneous_upper"] < 0)]
-        if table["p_value"].isna().all():
+        if table.loc[table["group"] != self.reference, "p_value"].isna().all():
             return f"No gap in {outcome} could be tested."
         if clear.empty:
             return (
@@ -166,11 +167,7 @@ class LabelBias(Result):
             f"{called(column, row['group'])}" + (f" in {row['class']}" if "class" in row else "")
             for row in clear.head(_MOST_NAMED).to_dict("records")
         ]
-        more = (
-            f" There are {len(clear) - len(phrases)} more gaps."
-            if len(clear) > len(phrases)
-            else ""
-        )
+        more = f" There are {rest} more gaps." if (rest := len(clear) - len(phrases)) else ""
         reference = called(column, self.reference)
         return f"At equal score, and against {reference}, {outcome} is {joined(phrases)}.{more}"
 
@@ -178,9 +175,8 @@ class LabelBias(Result):
 def _gaps(result: LabelBias, ax: Axes) -> None:
     table = result.table.reset_index().rename(columns={"gap": "estimate"})
     table = table.assign(lower=table["simultaneous_lower"], upper=table["simultaneous_upper"])
-    marks.dodged_forest(
-        ax, table.assign(of=table.get("class", result.settings["outcome"])), "group", "of"
-    )
+    table["of"] = table.get("class", result.settings["outcome"])
+    marks.dodged_forest(ax, table, "group", "of")
     marks.reference(ax.axvline, 0)
     ax.set_xlabel(marks.interval_label("Gap at equal score", result, kind="simultaneous "))
 
@@ -226,8 +222,8 @@ def label_bias(
         cleary: Whether to add Cleary's tests of the groups' straight lines. Those lines differ
             wherever the outcome is curved in the score, even if the score is unbiased.
         alpha: Intervals are two-sided at 1 − alpha.
-        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design. With
-            `observed`, the rows that have an outcome are weighted to stand for all.
+        **options: [Those of `falsify`](api.md#options) that choose the rows and give their design.
+            With `observed`, the rows that have an outcome are weighted to stand for all.
 
     Examples:
         >>> data = v.datasets.rand()

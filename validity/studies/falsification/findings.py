@@ -189,16 +189,20 @@ def by_proxy(result: Any, table: pd.DataFrame) -> str:
 
 def of_outcomes(outcomes: pd.DataFrame, alpha: float) -> Iterator[str]:
     rows = outcomes.reset_index().to_dict("records")
-    if skills := listed(
-        f"{number(x['skill'])} on {x['outcome']!r}{bracketed(interval(x, alpha))}"
-        for x in rows
-        if pd.notna(x["skill"])
-    ):
-        yield f"The score's skill was {skills}."
-    if aucs := listed(
-        f"{number(x['auc'])} for {x['outcome']!r}" for x in rows if pd.notna(x.get("auc"))
-    ):
-        yield f"Its AUC, which is above 0.5 where higher scores go with more, was {aucs}."
+    measures = {
+        "correlation": "The score's correlation",
+        "concordance": "The score's concordance",
+        "skill": "Its balanced skill" if "correlation" in outcomes else "The score's skill",
+        "auc": "Its AUC, which is above 0.5 where higher scores go with more,",
+    }
+    for column, name in measures.items():
+        if values := listed(
+            f"{number(x[column])} for {x['outcome']!r}"
+            + (bracketed(interval(x, alpha)) if column == "skill" else "")
+            for x in rows
+            if pd.notna(x.get(column))
+        ):
+            yield f"{name} was {values}."
 
 
 def untested(table: pd.DataFrame) -> pd.Series:

@@ -17,8 +17,8 @@ from validity.studies.falsification.result import FalsificationResult
 _FURTHEST = 5
 
 
-def _impermissible(result: Result) -> str:
-    return marks.text(result.settings["impermissible"], 30)
+def _against(result: Result) -> str:
+    return f"against {marks.text(result.settings['impermissible'], 30)}"
 
 
 def _on_its_scale(result: Result) -> str:
@@ -70,8 +70,7 @@ def _contrasts(result: FalsificationResult, ax: Axes) -> None:
     marks.label_rows(ax, table["permissible"].unique())
     marks.legend(ax, looks)
     zero_and_margin(result, ax.axvline)
-    against = f"Contrast against {_impermissible(result)}"
-    ax.set_xlabel(marks.interval_label(against, result, table["lower"]))
+    ax.set_xlabel(marks.interval_label(f"Contrast {_against(result)}", result, table["lower"]))
 
 
 def _outline(ax: Axes, density: np.ndarray | pd.Series, edges: np.ndarray, colour: str) -> None:
@@ -90,7 +89,7 @@ def _differences(result: FalsificationResult, ax: Axes) -> None:
         _outline(ax, rows["rows"] / rows_in / np.diff(edges), edges, look["color"])
     marks.reference(ax.axvline, 0)
     marks.group_legend(ax, table, "permissible")
-    against = f"Difference on the {result.settings['scale']} scale against {_impermissible(result)}"
+    against = f"Difference on the {result.settings['scale']} scale {_against(result)}"
     ax.set(xlabel=against + shown, ylabel="Density of rows")
 
 

@@ -34,6 +34,7 @@ AFTER_A_FAILURE = (
 )
 NOT_TESTED = "not tested"
 _OF_THE_PAPER = ("published", "wilcoxon", "rank")
+_UNSEEDED = ("t", "steiger")
 _IN_BINS = (
     "The score was calibrated to each outcome in bins of its ranks, which were fine for the "
     "impermissible outcome and coarser for a proxy. Each row was given its Brier loss, with each "
@@ -66,7 +67,7 @@ _METHODS = {
     "wilcoxon": ("a one-sided signed-rank test of each contrast", f" ({cite('wilcoxon1945')})"),
     "bootstrap": ("a bootstrap test of each contrast", f" ({cite('efron1993')})"),
     "steiger": (
-        "Steiger's one-sided test of dependent correlations",
+        "Steiger's one-sided, normal-theory test of dependent correlations",
         f" ({cite('steiger1980')}), with the intervals of {cite('zou2007', by_name=True)},",
     ),
     "bayes-bootstrap": ("the Bayesian bootstrap", f" ({cite('rubin1981')})"),
@@ -154,8 +155,8 @@ def headline(result: Any) -> str:
 def shown(table: pd.DataFrame, *hidden: str) -> pd.DataFrame:
     """A study's table as it prints. The default test's p-value shows only where it is another."""
     table = table.assign(verdict=table["verdict"].mask(is_withheld(table), NOT_TESTED))
-    if "estimate" in table:
-        table["estimate"] = table["estimate"].mask(is_withheld(table))
+    for column in table.filter(["estimate", "p_adjusted"]):
+        table[column] = table[column].mask(is_withheld(table))
     if "default_p_value" in table and table["default_p_value"].equals(table["p_value"]):
         hidden += ("default_p_value",)
     if "passes" in table and table["passes"].equals(table["verdict"] == "DISCRIMINANT"):
@@ -265,7 +266,7 @@ def setup(settings: Settings) -> str:
         curve += split_phrase(split)
     return (
         f"Method {name}, {settings['scale']} scale{curve}"
-        + (f", seed {settings['seed']}" if curve or name != "t" else "")
+        + (f", seed {settings['seed']}" if curve or name not in _UNSEEDED else "")
         + (f", {bins:,} bins" if (bins := settings.get("bins")) else "")
         + (f", direction {way}" if (way := settings.get("direction", "higher")) != "higher" else "")
         + ("" if settings["weights"] is None else f", weights {settings['weights']!r}")
@@ -355,7 +356,7 @@ def methods_paragraph(
             f"The verdict was corrected for a family of {family['size']} ({family['correction']})."
         )
     version = versions.get("validity", __version__)
-    seeded = calibration or settings.get("method", {}).get("name") != "t"
+    seeded = calibration or settings.get("method", {}).get("name") not in _UNSEEDED
     seed = f" with seed {settings['seed']}" if seeded else ""
     return " ".join([*sentences, f"We used validity {version}{seed}."])
 

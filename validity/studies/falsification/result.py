@@ -11,6 +11,7 @@ import pandas as pd
 from validity.methods.method import Evidence
 from validity.results.base import Result, Verdict
 from validity.results.summary import Section, Summary, drop_empty_columns
+from validity.runtime.caution import codes
 from validity.runtime.describing import PER_ROW
 from validity.runtime.text import counted, level, number, probability_text
 from validity.studies.falsification import findings, prose
@@ -83,7 +84,7 @@ class FalsificationResult(Result):
     differences: pd.DataFrame | None = field(default=None, metadata=PER_ROW)
 
     def summary(self) -> Summary:
-        passes = self.verdict == Verdict.DISCRIMINANT
+        passes, raised = self.verdict == Verdict.DISCRIMINANT, codes(self.cautions)
         rows = f"Evaluated on {counted(self.rows['evaluated'], 'row')}"
         if "clusters" in self.rows:
             unit = "PSU" if self.settings.get("design") else "cluster"
@@ -92,16 +93,12 @@ class FalsificationResult(Result):
             rows += f" in {self.rows['strata']:,} strata"
         if "replicates" in self.rows:
             rows += f" with {self.rows['replicates']:,} replicate weights"
-        by = (
-            ""
-            if self.withheld
-            else f", by {self.evidence.description or self.settings['method']['name']}"
-        )
+        test = self.evidence.description or self.settings["method"]["name"]
         lead = (
             *prose.proxies_against(self.default_test, self.settings),
             prose.question(self.settings),
             prose.setup(self.settings),
-            f"{rows}{by}.",
+            f"{rows}." if self.withheld else f"{rows}, by {test}.",
             *remarks({} if self.withheld else self.evidence.details, self._alpha),
         )
         return Summary(
@@ -118,9 +115,9 @@ class FalsificationResult(Result):
             prose.methods_paragraph(self.settings, self.versions, self.evidence)
             + f" {rows.replace('Evaluated on', 'We evaluated')}, which are taken to have played no "
             "part in training the score."
-            + (f" The impermissible outcome had up to {self.bins:,} bins." if self.bins else "")
+            + (f" The default test had up to {self.bins:,} bins." if self.bins else "")
             + "".join(f" {x.message}" for x in self.cautions if x.code == "prior_conflict")
-            + (f" The data allowed no verdict. {self.withheld}" if self.withheld else ""),
+            + (f" There was no verdict{findings.because(raised)}." if self.withheld else ""),
             prose.closing(passes),
             results=" ".join(self._findings()),
         )
@@ -133,14 +130,13 @@ class FalsificationResult(Result):
     def _classes(self) -> list[Section]:
         if self.classes is None:
             return []
-        return [Section("Classes", self.classes, "Each skill is on that class against the rest.")]
+        whose = "" if self.default_test is None else " the default test's,"
+        note = f"Each skill is{whose} on that class against the rest."
+        return [Section("Classes", self.classes, note)]
 
     def _contrasts(self) -> Section:
-        table, kind = drop_empty_columns(self.table), self.evidence.interval
-        table, note = (
-            table.drop(columns="df", errors="ignore"),
-            prose.interval_note(kind, self._alpha),
-        )
+        table = drop_empty_columns(self.table).drop(columns="df", errors="ignore")
+        note = prose.interval_note(kind := self.evidence.interval, self._alpha)
         if table["scale"].nunique() == 1:  # The first two saved formats have every scale.
             table = table.drop(columns="scale")
         if table["method"].nunique() == 1:

@@ -145,7 +145,7 @@ class PowerResult(Result):
     def _findings(self) -> Iterator[str]:
         rate = self.settings.get("aim", "power")
         rates = (
-            f"{x[rate]:.1%} at {x['n']:,} rows (Monte Carlo error {x[f'{rate}_error']:.1%})"
+            f"{x[rate]:.4f} at {x['n']:,} rows (Monte Carlo error {x[f'{rate}_error']:.4f})"
             for x in self.table.to_dict("records")
         )
         yield (
