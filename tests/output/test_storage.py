@@ -1,3 +1,4 @@
+import html
 import json
 import math
 import re
@@ -15,10 +16,12 @@ from tests.support import QUESTION, rows
 from validity.results.json_codec import check_fields, tagged
 from validity.results.plot import plots_of
 from validity.results.study import STUDIES, study_named, study_names
+from validity.version import RESULT_FORMAT
 
 # It is "object" in pandas 2, and "str" in pandas 3.
 TEXT_DTYPE = pd.Series(["text"]).dtype
-# Files that released versions wrote. Add to them, and never change them.
+# Files that released versions wrote. Add to them, and never change them. To be small, two of
+# format 3 (latent_construct and falsify_by-bayes) keep only the first 10 draws of each chain.
 SAVED = sorted(Path(__file__).parent.glob("saved/*/*.json"))
 NO_VARIANCE = ("baseline_metrics", "disparate_impact", "simulate")
 
@@ -53,6 +56,34 @@ def test_a_released_file_opens_whole(path):
         assert v.plot(loaded, kind, ax=Figure().add_subplot()).axes[0].has_data()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_file_reports(path, tmp_path):
+    loaded = v.load(path)
+    report = html.unescape(v.report(loaded, tmp_path / "report.html").read_text("utf-8"))
+    assert loaded.results_paragraph() in report
+    assert "<table" in report
+    assert "Figure 1" in report or not plots_of(loaded)
+
+
+def test_the_files_of_format_3_hold_what_it_added():
+    saved = {path.stem: v.load(path) for path in SAVED if path.parent.name == "3"}
+    assert saved["falsify-withheld"].withheld
+    assert saved["falsify-steiger"].outcomes["correlation"].notna().all()
+    assert len(saved["falsify-bayes-curves"].evidence.details["curves"]) > 0
+    assert saved["latent_construct"].probability == min(
+        saved["latent_construct"].evidence.details["conditions"]["probability"]
+    )
+    assert (
+        saved["baseline_metrics"].table[["pearson", "spearman", "kendall"]].notna().all(axis=None)
+    )
+    survey, grid = saved["falsify-survey"], saved["simulate-grid"]
+    assert "scheme='Fay'" in survey.to_code()
+    assert "Each skill is the default test's" in str(survey)
+    rates = grid.replicates.groupby(["gap", "shape", "n", "method"], observed=True)["passes"].mean()
+    assert rates.to_dict() == grid.table.set_index(rates.index.names)["own_pass_rate"].to_dict()
+
+
 @pytest.mark.parametrize("path", [x for x in SAVED if x.parent.name == "2"], ids=lambda x: x.stem)
 def test_an_old_call_names_the_scale_that_it_ran_on(path):
     loaded = v.load(path)
@@ -83,9 +114,10 @@ def test_a_withheld_verdict_saves_loads_and_goes_to_json(tmp_path):
     assert alone.to_dict()["p_value"] is None
 
 
-def test_every_kind_has_a_released_file():
+def test_every_kind_has_a_released_file_of_todays_format():
     study_names()
-    kinds = {json.loads(path.read_bytes())["result"]["$"] for path in SAVED}
+    stored = (json.loads(path.read_bytes()) for path in SAVED)
+    kinds = {x["result"]["$"] for x in stored if x["format_version"] == RESULT_FORMAT}
     assert kinds == {name for name, study in STUDIES.items() if study.built_in}
 
 

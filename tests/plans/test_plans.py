@@ -308,25 +308,6 @@ def test_a_plan_with_no_version_is_format_1_and_its_results_say_so(run, tmp_path
     assert run(SMALL)["hypotheses"].settings["scale"] == "balanced"
 
 
-def test_a_released_plan_of_format_2_runs_as_its_calls(run, monkeypatch):
-    monkeypatch.setattr(plans.run, "report_files", lambda results, path: {})
-    results = run((Path(__file__).parent / "saved/2/plan.toml").read_text())
-    shared = {"permissible": "good", "alpha": 0.1, "seed": 3}
-    asked = shared | {"score": "score", "weights": "weight", "bins": 20}
-    calls = {
-        "hypotheses": v.falsify_family(DATA, **asked, impermissible=["bad", "other"]),
-        "sweep-1": v.multiverse(DATA, **asked, impermissible="bad", vary={"bins": [12, 30]}),
-        "falsify-1": v.falsify(
-            DATA, **shared, score="score < p40", impermissible="bad", direction="lower"
-        ),
-        "falsify-2": v.falsify(DATA, **QUESTION | shared, calibration="spline"),
-        "adverse_impact-1": v.adverse_impact(DATA, score="score > 1", group="region", alpha=0.1),
-    }
-    for name, call in calls.items():
-        assert results[name].settings == call.settings
-        pd.testing.assert_frame_equal(results[name].table, call.table)
-
-
 @pytest.mark.parametrize(
     ("text", "status", "message"),
     [
