@@ -47,7 +47,7 @@ def trial(case: str, steeper: float, rng: np.random.Generator) -> dict[str, bool
     )
     lower, upper = result.contrasts.iloc[0][["lower", "upper"]]
     return {
-        "own pass": result.p_value <= 0.05,
+        "own pass": result.evidence.passes(0.05),
         "verdict": result.verdict == "DISCRIMINANT",
         "Zou's interval misses": lower > 0 or upper < 0,
     }
