@@ -38,7 +38,8 @@ class Evidence:
         details: The method's own numbers, arrays and DataFrames, by name. A result shows a Bayesian
             method's `prior_probability`, which is NaN under an improper prior, and its methods
             paragraph quotes `model`, a sentence or two on the likelihood and the priors.
-        cautions: What the method itself has to warn of.
+        cautions: What the method itself has to warn of. If its sampler fails, a probability of NaN
+            with `Caution("convergence", why)` withholds the verdict.
         draws: For a method that samples, what `pymc.sample` returns. It is kept as plain arrays.
     """
 

@@ -37,6 +37,7 @@ def adjusted(p_values: np.ndarray, correction: str, alpha: float) -> np.ndarray:
     result = p_values.copy()
     if len(failures := np.flatnonzero(p_values > alpha)):
         # The one that failed counts among those that share alpha, as in the paper's example.
+        # The paper's text counts only those that are yet to be tested.
         first, then = failures[0], "holm" if correction == "sequential-holm" else "bonferroni"
         result[first + 1 :] = adjusted(p_values[first:], then, alpha)[1:]
     return result

@@ -49,7 +49,8 @@ class ScoreComparison(Result):
         estimate: The smallest gain. Positive favours the second score.
         evidence: What the method found.
         default_test: As in `falsify`, for the gains. Its mirrored test is of the first score's.
-        second_passes: Whether `falsify` passes the second score, at a margin of 0.
+        second_passes: Whether `falsify` passes the second score, at a margin of 0. The command's
+            `--require-discriminant` needs this as well as the gain.
     """
 
     verdict: Verdict

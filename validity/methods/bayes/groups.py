@@ -20,6 +20,7 @@ def with_densities(
     """With the log prior and the likelihood's pointwise terms, and whether it is our likelihood.
 
     A user's model, which has no `hierarchy`, keeps its own terms unless they sum to ours.
+    A term is one proxy, or across strata one stratum, so that is what leave-one-out predicts.
     """
     variables, single = chains.variables, len(contrasts) == 1
     theta = variables["delta"][..., None, :] if single else variables["theta"]

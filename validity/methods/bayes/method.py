@@ -32,7 +32,8 @@ _TUNE, _TARGET_ACCEPT = 400, 0.95
 class Bayes(Method):
     """The method `"bayes"`: a model of the contrasts. NUTS needs the `bayes` extra.
 
-    For a model of your own, subclass it and write `model`.
+    For a model of your own, subclass it and write `model`. The evidence's `posterior` has the
+    `log_prior` and `log_likelihood` for ArviZ's power scaling, in which over .05 is sensitive.
 
     Attributes:
         prior_scale: The scale c of the default priors. `None` takes 0.4 times the largest base-rate
@@ -108,7 +109,9 @@ class Bayes(Method):
         """The PyMC model of these differences, with `delta`, one value for each proxy.
 
         Override it to have a model of your own sampled. The built-in one also has `kappa`, the
-        observed `contrast`, and if it pools `mu` and `tau`.
+        observed `contrast`, and if it pools `mu` and `tau`. Yours finds `prior_scale` on the
+        differences, and `pooling` and `priors` on `self`: `self.priors["delta"].variable("delta",
+        shape=k)` makes a prior a variable. Identical proxies are merged before it sees them.
         """
         kept, _ = distinct_columns([differences])
         names = [differences.names[j] for j in kept]

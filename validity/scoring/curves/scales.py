@@ -145,6 +145,7 @@ def _of_rare_outcome(held_out: HeldOut, contrasts: Array) -> Array:
 
     A rare outcome's estimated skill and its standard error shrink together, so that a chance
     low skill looks too certain. With weights or clusters, n is the effective number of rows.
+    The form follows from a weak skill s having a variance near 2s / (nH), and rests on simulation.
     """
     weights_of = held_out.sample.weights_of
     inverse = np.array([family_of(o).inverse_entropy(weights_of(o)) for o in held_out.outcomes])

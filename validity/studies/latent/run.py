@@ -57,6 +57,7 @@ def latent_construct(
 
     It needs the `bayes` extra, and assumes that the proxies' errors are independent of each other.
     If a check of the model or of its sampler fails, there is no verdict and no estimate.
+    The first fit in a process waits up to a minute for the model to compile.
 
     Args:
         data: As in `falsify`.

@@ -36,6 +36,13 @@ class BayesCurves(Method):
     """The method `"bayes-curves"`: a model of each outcome's counts in the default test's bins.
 
     It takes independent rows or `counts`, on the balanced scale. NUTS needs the `bayes` extra.
+    A score that splits an outcome perfectly, in thousands of rows, can defeat both samplers.
+
+    The evidence's `details["curves"]` has each bin's `chance` with its band, the predictive
+    interval of its `events`, and the `share_above` them of the replicates, with ties counted half.
+    `details["curve_fits"]` has each question's skill, its `flat_probability`, and the
+    `predictive_share` of replicates whose χ² is at least the data's. In the `posterior`, `skill`
+    and `delta` are reordered to pair the outcomes, so read R-hat and ESS from `a`, `b` and `sigma`.
 
     Attributes:
         draws: The posterior draws in each chain.

@@ -17,7 +17,8 @@ def paired_skills(counts: BinCounts, chance: Array, rng: np.random.Generator) ->
     """Questions × draws, from chances that were drawn for each question alone.
 
     The questions are answered by the same rows. So their draws are put in the order of correlated
-    normals (Iman and Conover), and share each draw of the bins' sizes.
+    normals (Iman and Conover), and share each draw of the bins' sizes. Left independent, exclusive
+    or ordered outcomes would look too sure.
     """
     questions, draws, _ = chance.shape
     alone = balanced_skill(chance, counts.rows / counts.rows.sum())
