@@ -42,11 +42,14 @@ class Survey(Compound):
             repeat across them. Without it, each row is a PSU.
         strata: The column of strata. Each that has rows in the analysis needs two PSUs or more.
         certainty: A binary column or a rule, true in the PSUs that were sure to be sampled. Each of
-            those is a stratum of its own, with its rows as its units.
+            those is a stratum of its own, with its rows as its units. If those rows were sampled in
+            clusters, give the clusters as its `psu` instead.
         replicate_weights: In place of `psu` and `strata`, the columns of replicate weights. In a
             name, `#` stands for a number and `*` for any text, as in `"repwt#"`.
-        scheme: How the replicates were made: `"BRR"`, `"Fay"`, `"JK1"`, `"JK2"`, `"JKn"`,
-            `"successive-difference"` (or `"SDR"` or `"ACS"`) or `"bootstrap"`.
+        scheme: How the R replicates were made, which sets the c of `scale`: `"BRR"` (1/R), `"Fay"`
+            (1/(R·(1 − ρ)²)), the unstratified jackknife `"JK1"` ((R − 1)/R), the paired one `"JK2"`
+            (1), `"successive-difference"`, `"SDR"` or `"ACS"` (4/R), or `"bootstrap"` (1/(R − 1)).
+            The stratified jackknife `"JKn"` needs a `scale`: (n − 1)/n in a stratum of n PSUs.
         rho: Fay's coefficient: the factor of the half that a replicate shrinks.
         scale: For JKn, or in place of a `scheme`, the c in V = Σ c·(θᵣ − θ)² that the survey's
             documentation gives. It is one number, or one for each replicate.

@@ -72,12 +72,18 @@ def read_table(
     """Read a CSV, TSV, Excel, ODS, Parquet, Feather, Stata, SPSS, SAS or R file.
 
     Text files may be compressed (`.gz`, `.bz2`, `.xz`, `.zst` or `.zip`). Titles above the header,
-    empty rows, trailing separators and spaces around values are ignored. "NA" is missing among
-    numbers and text among labels, and an error such as "#REF!" is always missing.
+    empty rows, trailing separators and spaces around values are ignored. An error such as
+    "#REF!" is missing, as are SPSS's user-missing values, and "NA" among numbers. Among labels "NA"
+    stays in the table, and an analysis takes it as [no answer](formats.md#no-answer).
+
+    A workbook gives the values that its formulas last had. R's times that record no zone are in
+    this computer's, as they are in R.
 
     Args:
         path: A local file. Its suffix gives the format, and an unknown one means delimited text.
-            A folder of Parquet files gives a Dask DataFrame, and takes no option.
+            A folder of Parquet files gives a Dask DataFrame, and takes no option. Every file in it
+            is a part, but for documents and names that start with `.` or `_`. A folder inside it
+            such as `month=01` gives its files that column.
         columns: The columns to read, by name or by a rule on them. `None` reads all.
         sheet: A workbook's sheet or an R file's data frame, by name or by position from 1.
         encoding: The text's encoding. `None` takes what the file records, or its one reading.
@@ -93,6 +99,8 @@ def read_table(
         quote: The quotation mark, `'"'` or `"'"`, or `"none"` if such marks are plain text.
         na_values: More values that are missing in every column, such as -99 or "Refused".
         merged_cells: `"fill"` gives each the value that they show, and `"empty"` only the first.
+            They cannot be found in `.ods`, nor in `.xlsb` before python-calamine 0.12, and there
+            all but the first are empty.
         number_labels: Where value labels are other numbers than their codes, use the `"labels"`
             or the `"codes"`.
         raw_dates: Whether to leave dates as the numbers that the file stores.

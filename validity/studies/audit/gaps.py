@@ -90,7 +90,7 @@ def _growth(y: Array, r: Array, gaps: Array, codes: Array, design: Design, refer
     """Of a gap's variance, downwards and upwards, where a group may lack its long tail.
 
     It grows by the third cumulant over the second. And amounts that are never negative would, with
-    a higher mean, be spread in proportion.
+    a higher mean, be spread in proportion. That costs power to show that a small group has less.
     """
     if len(pd.unique(y)) <= 2:
         return np.zeros((2, len(gaps)))

@@ -69,7 +69,8 @@ def mantel_haenszel(cells: Cells, banded: bool = False) -> OddsRatio:
     For simple random rows its variance is Robins, Breslow and Greenland's, which holds however
     thin the strata. A design's effect on it is the linearised one, and at least Kish's.
     Within a band of the score, the outcome and the mix of groups may jump together. So if the
-    strata are `banded`, the variance is at least that with each of them as a cluster.
+    strata are `banded`, the variance is at least that with each of them as a cluster. That allows
+    for one such jump, and not fully for two.
     """
     cells = cells[:, (cells.rows.sum(axis=2) > 0).all(axis=0)]
     (b, a), (d, c) = cells.mass.transpose(0, 2, 1)

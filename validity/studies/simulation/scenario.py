@@ -145,8 +145,9 @@ class Scenario:
             skill: Its balanced skill, in 50 bins.
             gap: Each proxy's lead over that skill, which is the true contrast with unlimited rows.
                 At 0 or less a pass is an error.
-            shape: Of its log odds in the score: `"line"`, `"hinge"`, `"step"`, `"band"`, `"U"` or
-                `"wave"`. A proxy's are a line.
+            shape: Of its log odds in the score z: a `"line"`, a `"hinge"` or a `"step"` at the
+                median, a `"band"` in the middle fifth, a `"U"` in z², or a `"wave"` of two periods
+                in the rank. A proxy's are a line.
             proxies: How many there are. They have the same curve.
             proxy_rate: Their base rate.
             dependence: The correlation of the outcomes' latent normal noises, given the score.
@@ -188,6 +189,7 @@ class Scenario:
         if not 0 <= finite_number("gap", gap) <= 0.3:
             raise InputError(f"gap must be from 0 to 0.3, not {gap!r}.")
         number = whole_number("number", number, 0, 10**9)
+        # Given age the test does not balance the classes, so it is the log loss's skills that tie.
         population, n = random_population(number, gap, balanced=recording not in GIVEN_AGE)
         name = ", ".join(
             filter(None, [f"random-{number}", recording, f"gap {gap:g}" if gap else ""])

@@ -138,7 +138,10 @@ def _shapes(rng: Rng, score: Array) -> dict[str, Array]:
 def _outcome(
     rng: Rng, grid: Grid, skill: float, skill_of: Callable[[Array], float], leaks: bool
 ) -> tuple[str, Array]:
-    """An outcome with this true skill. A proxy rises on the whole, and a leak need not."""
+    """An outcome with this true skill. A leak may fall.
+
+    A proxy rises on the whole, so that the check of `direction` seldom hides a false pass.
+    """
     from scipy.special import ndtr
 
     links: dict[str, Callable[[Array], Array]] = {
