@@ -81,6 +81,8 @@ class Method(Protocol):
             and `"survey"` if it reads nothing else. `"skill"` covers the balanced scale, and
             `"observed"` covers censored and mislabelled outcomes. One that reads only
             `bin_counts` lists `"balanced"` in place of `"skill"`, and then takes no other scale.
+            It may add `"counts"`. If it reads a proxy in every bin and not in runs, the attribute
+            `fine_bins = True` has `simulate` use that truth.
         bayesian: Whether the evidence is a probability and not a p-value.
         assumes: A few words for `compare_methods`, such as "a normal estimate".
     """
