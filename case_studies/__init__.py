@@ -1,1 +1,1 @@
-"""Scripts that each write one page of the manual. `python -m case_studies` runs them all."""
+"""Scripts that write the manual's case studies. `python -m case_studies` runs them all."""

@@ -1,15 +1,4 @@
-from case_studies import (
-    compas,
-    compas_follow_up,
-    compas_impact,
-    cost_and_need,
-    lsac,
-    methods_paper,
-    nhanes,
-    rand,
-    support,
-)
+from case_studies import compas, health, lsac, methods_paper
 
-for study in (lsac, compas, compas_impact, compas_follow_up, rand, support, nhanes, cost_and_need):
+for study in (lsac, compas, health, methods_paper):
     print(study.write())
-print(methods_paper.write())

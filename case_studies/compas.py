@@ -6,22 +6,15 @@ import numpy as np
 import pandas as pd
 
 import validity as v
-from case_studies import common
-from case_studies.common import ABLATIONS, NUMBERING, SEED, metrics, published, roads
-from case_studies.page import FOLDER, Page
+from case_studies import common, compas_impact
+from case_studies.common import ABLATIONS, SEED, metrics, published
+from case_studies.page import FOLDER, Page, p
 from case_studies.r_random import r_sample
 
 TESTED = {"age": "age < 25", "race": "race == African-American"}
 QUESTION: dict = {"score": "score", "permissible": "two_year_recid"}
-COLUMNS = [
-    "auc",
-    "pr_area",
-    "mse",
-    "tnr_top_10",
-    "tnr_top_25",
-    "ppv_top_10",
-    "ppv_top_25",
-]
+LABELS = {"two_year_recid": "re-arrest", TESTED["age"]: "youth", TESTED["race"]: "race"}
+COLUMNS = ["auc", "pr_area", "mse", "tnr_top_10", "tnr_top_25", "ppv_top_10", "ppv_top_25"]
 TABLE_2 = {
     "two_year_recid": [0.7022, 0.6427, 0.2412, 0.9394, 0.8375, 0.7306, 0.6772],
     TESTED["age"]: [0.6896, 0.3135, 0.2335, 0.8953, 0.7595, 0.3322, 0.3148],
@@ -51,38 +44,15 @@ def ablated(data: pd.DataFrame) -> dict[str, v.FalsificationResult]:
     }
 
 
-def write(
-    folder: Path = FOLDER,
-    bayes: str | v.Bayes = "bayes",
-    curves: str | v.BayesCurves = "bayes-curves",
-) -> Path:
-    page = Page(folder / "compas.md", "COMPAS: a recidivism score", "python -m case_studies.compas")
-    data = with_her_split(v.datasets.compas())
-    page.text(f"""
-        Coston (2026) asks whether COMPAS predicts re-arrest better than it
-        predicts youth or race. The data are {len(data):,} defendants in Broward County, from
-        ProPublica (Angwin, Larson, Mattu and Kirchner, 2016), with the decile score rescaled to run
-        from 0 to 1. Re-arrest is a doubtful proxy for offending, and is seen only for those who
-        were released.
+def algorithm_1(page: Page, data: pd.DataFrame) -> None:
+    page.text("""
+        ## Algorithm 1: Tables 3 and 4
 
-        The split is hers, rebuilt from R's `set.seed(42)`: a fifth of the rows calibrate.
-        {NUMBERING}
-
-        ## Algorithm 1 for age and race, with Tables 3 and 4
+        "Ours" is by her procedure. We reverse her tables' sign, so that positive favours
+        discriminance.
     """)
     results = ablated(data)
     common.ablations(page, TABLES_3_AND_4, results)
-    race = results["race, log loss"]
-    page.text(f"""
-        For race the paper's text gives p = {RACE_P_VALUE}, and we get {race.p_value:.6f}. **Two
-        contrasts for race are not reproduced**, under the log loss and uncalibrated. The tables
-        give both a p of about 0, so the first is not the analysis in the text. Her own code, on
-        this split, has our contrast for it.
-    """)
-    for name in TESTED:
-        caption = f"The paper's Figure 2, for {name}, with the sign reversed."
-        page.figure(results[f"{name}, log loss"], "differences", f"differences-{name}", caption)
-    page.text("As in the paper, race just fails once age has been tested before it:")
     family = v.falsify_family(
         data,
         **QUESTION,
@@ -91,59 +61,94 @@ def write(
         split="calibrates",
         correction="sequential",
     )
-    page.table(family.table[["impermissible", "estimate", "p_value", "p_adjusted", "verdict"]])
-    page.text("The model that she trains in Appendix C uses other data, and is left out.")
+    page.text(f"""
+        **Two contrasts for race are not reproduced.** Under the log loss her tables disagree with
+        her text, whose p is {RACE_P_VALUE}. We get {results["race, log loss"].p_value:.6f}, and her
+        own code gives our contrast. We cannot explain the uncalibrated contrast for race, nor our
+        somewhat lower uncalibrated p for age. As she finds, race just fails once age has been
+        tested before it (adjusted {p(family.table["p_adjusted"].iloc[1])}).
+    """)
+    panels = {name: results[f"{name}, log loss"] for name in TESTED}
+    page.figure("differences", panels, "This is her Figure 2, with the sign reversed.", LABELS)
 
+
+def default_test(page: Page, data: pd.DataFrame, curves: str | v.BayesCurves) -> None:
+    questions: dict = {name: QUESTION | {"impermissible": rule} for name, rule in TESTED.items()}
+    results = {name: v.falsify(data, **question) for name, question in questions.items()}
+    spells = data.assign(days=data["end"] - data["start"]).query("days > 0")
+    timed = questions["race"] | {"permissible": v.Survival("days", "event", horizon=730)}
+    given = {"censored": [], "given age": ["age"], "given age and priors": ["age", "priors_count"]}
+    results |= {f"race, {k}": v.falsify(spells, **timed, given=x or None) for k, x in given.items()}
     page.text("""
         ## The default test
 
-        It uses every row, and agrees with the paper's tables. Youth is rarer than re-arrest, so its
-        raw loss starts lower, and that alone could fail the paper's test. With base rates taken
-        out, the score still tells more about youth than about re-arrest, and that is evidence
-        against it. Almost nobody under 25 is in the lowest decile.
+        Its contrast is the score's [skill](../default-test.md) on re-arrest less that on the
+        impermissible outcome.
     """)
-    default = {k: v.falsify(data, **QUESTION, impermissible=x) for k, x in TESTED.items()}
-    page.verdicts(default)
-    page.figure(default["age"], "shares", "shares")
-
-    page.text("""
-        ## Three roads
-
-        `t` is the default test, and `bayes` puts a prior on its estimate. `bayes-curves` starts
-        again from the counts in each decile, so only it is a check on that estimate.
-    """)
-    questions: dict = {name: QUESTION | {"impermissible": x} for name, x in TESTED.items()}
-    table = roads(page, data, questions, bayes, curves)
-    apart = table[["estimate", "lower", "upper"]].groupby("test").agg(np.ptp).max(axis=None)
-    bound = np.ceil(1_000 * apart) / 1_000
+    page.default_tests(results)
+    tables = (common.beside_curves(data, curves, **question) for question in questions.values())
+    apart = max(np.ptp(table.to_numpy(), axis=0).max() for table in tables)
     page.text(f"""
-        They do not disagree: no estimate or limit differs by more than {bound:.3f}. With ten bins
-        of hundreds of people each, the data leave a prior little to do. The curves show why youth
-        fails. Its chance climbs from almost nothing, where that of re-arrest starts at a fifth.
+        The first two verdicts agree with her tables. Youth is rarer than re-arrest, which alone
+        could fail her test. But with base rates taken out, the score still tells more about youth,
+        and that is evidence against it. [`bayes-curves`](../bayes.md#bayes-curves) gives both
+        contrasts and their intervals to within {np.ceil(1_000 * apart) / 1_000:.3f}.
     """)
-    page.figure(v.falsify(data, **questions["age"], method=curves), "curves", "curves")
-
-    found = v.baseline_metrics(data, score="score", outcomes=list(TABLE_2))
-    shares = found.table.iloc[0]
-    page.text(f"""
-        ## Table 2: baseline metrics
-
-        No split is involved. A top fraction takes in the rows tied at its cut, which makes it
-        {shares["share_top_10"]:.2%} and {shares["share_top_25"]:.2%} of the rows. The paper's AU PR
-        is `pr_area`, with the interpolation of Davis and Goadrich (2006). With so few distinct
-        scores, average precision is lower.
-    """)
-    common.baseline(page, TABLE_2, metrics(found, COLUMNS), COLUMNS)
-
-    page.text("## Correlations")
-    common.correlations(page, data[~data["calibrates"]], "score", list(TABLE_2))
-    page.text("""
-        [Steiger's test](../methods.md#steiger) of every row favours re-arrest over youth, and so
-        misleads: a rarer outcome has a lower correlation. The default test denies it the verdict.
-    """)
-    page.methods(
-        {k: v.compare_methods(data, **x, methods=["steiger"]) for k, x in questions.items()}
+    page.figure(
+        "shares", {"": results["age"]}, "Almost nobody under 25 has the lowest score.", LABELS
     )
+    page.text(f"""
+        The pass against race rests on the two-year label. Of the {len(spells):,} first spells at
+        liberty, {results["race, censored"].outcomes["censored"].max():.0%} are
+        [censored](../study-data.md#censored-times) within two years, as by a return to custody. The
+        table's last three rows allow for that, and none passes. They assume that censoring says no
+        more about re-arrest than the score, race and any covariates do, which is doubtful. [Beyond
+        age](../study-data.md#beyond-covariates), the score tells about as much of race as of
+        re-arrest. Little of either is left once prior offences are also given.
+    """)
+
+
+def baseline(page: Page, data: pd.DataFrame) -> None:
+    every_row = v.baseline_metrics(data, score="score", outcomes=[*TABLE_2])
+    page.text(f"""
+        ## Baseline metrics: Table 2
+
+        We match {common.matching(TABLE_2, metrics(every_row, COLUMNS), COLUMNS)} cells to the
+        digit, with no split. A top fraction takes in the rows tied at its cut, and the
+        precision-recall area is interpolated as by Davis and Goadrich (2006).
+
+        ## Correlations
+
+        The AUCs below are Table 2's. {common.CORRELATIONS}
+    """)
+    table = v.baseline_metrics(data[~data["calibrates"]], score="score", outcomes=[*TABLE_2]).table
+    table = table.assign(outcome=table["outcome"].map(LABELS), auc=every_row.table["auc"])
+    page.table(table[["outcome", "auc", "pearson", "spearman", "kendall"]])
+    steiger = v.falsify(data, **QUESTION, impermissible=TESTED["age"], method="steiger")
+    assert not steiger.clean_pass
+    page.text(f"""
+        On all rows, [Steiger's test](../methods.md#steiger) favours re-arrest over youth by
+        {steiger.estimate:.3f} ({p(steiger.p_value)}). **That misleads**, because a rarer outcome
+        has a lower correlation at equal skill. The default test denies it the verdict.
+    """)
+
+
+def write(folder: Path = FOLDER, curves: str | v.BayesCurves = "bayes-curves") -> Path:
+    page = Page(folder, "compas", "COMPAS: a recidivism score")
+    data = with_her_split(v.datasets.compas())
+    page.text(f"""
+        Coston (2026) asks whether COMPAS predicts re-arrest better than it predicts youth (under
+        25) or race (Black). The data are {len(data):,} defendants in Broward County, from
+        ProPublica (Angwin, Larson, Mattu and Kirchner, 2016). Re-arrest is a doubtful proxy for
+        offending, and is seen only after release. The score is the decile, rescaled to run from 0
+        to 1.
+
+        {common.SOURCE} The model of her Appendix C uses other data, and is left out.
+    """)
+    algorithm_1(page, data)
+    default_test(page, data, curves)
+    baseline(page, data)
+    compas_impact.section(page, data)
     return page.save()
 
 

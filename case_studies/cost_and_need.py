@@ -1,13 +1,11 @@
 """Cost against need, on simulated patients: falsify, find the label's bias, and choose a label."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 import validity as v
-from case_studies.page import FOLDER, Page
+from case_studies.page import Page, interval, p
 
 PATIENTS = 10_000
 FEATURES = ["diagnoses", "lab_results", "past_spending"]
@@ -31,63 +29,45 @@ def patients(rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def write(folder: Path = FOLDER, bayes: str | v.Bayes = "bayes") -> Path:
-    command = "python -m case_studies.cost_and_need"
-    page = Page(folder / "cost-and-need.md", "Cost against need (simulated)", command)
+def section(page: Page) -> None:
     rng = np.random.default_rng(0)
     train, data = patients(rng), patients(rng)
     cost, need = np.log(train["cost"]), np.log1p(train["conditions"])
-    labels = {"cost_model": cost, "mixed_model": cost + need, "need_model": need}
+    labels = {"cost": cost, "both": cost + need, "need": need}
+    scores = {name: f"{name} model" for name in labels}
     for name, label in labels.items():
-        data[name] = LinearRegression().fit(train[FEATURES], label).predict(data[FEATURES])
+        data[scores[name]] = LinearRegression().fit(train[FEATURES], label).predict(data[FEATURES])
+    result = v.falsify(data, score=scores["cost"], permissible=SICK, impermissible=GROUP)
     page.text(f"""
-        **These data are simulated, and say nothing about any real health system.** They follow
-        Obermeyer, Powers, Vogeli and Mullainathan (2019), "Dissecting racial bias in an algorithm
-        used to manage the health of populations": a score that was meant to find patients in need
-        was trained on cost, and less is spent on some patients who are just as ill.
+        ## Cost against need
 
-        A quarter of the patients are underserved. Three linear models use diagnoses, laboratory
-        results and past spending, and never the group. They are trained on log cost, on the number
-        of chronic conditions, and on both, and are tested on {len(data):,} new patients.
+        **These {len(data):,} patients are simulated, and say nothing about any real health
+        system.** As in Obermeyer, Powers, Vogeli and Mullainathan (2019), less is spent on an
+        underserved group that is just as ill. Three models, blind to the group, are trained on
+        other patients' cost, need (chronic conditions), or both.
 
-        ## 1. Falsify
-
-        Does the cost model predict having many conditions better than it predicts the group?
+        The cost model predicts illness better than it predicts the group, and passes
+        ({p(result.p_value)}). Yet [`label_bias`](../audit.md#label-bias) finds that the underserved
+        have more conditions at equal scores. They are {data[GROUP].mean():.0%} of patients, and a
+        far smaller share of the top 3% of scores.
     """)
-    question: dict = {"permissible": SICK, "impermissible": GROUP}
-    methods = {"t": "t", "bayes": bayes}
-    compared = v.compare_methods(data, score="cost_model", **question, methods=methods)
-    page.methods({"cost_model": compared})
+    ranking = v.rank_scores(
+        data,
+        scores=[*scores.values()],
+        permissible=v.Continuous("conditions"),
+        impermissible=v.Continuous("cost"),
+    ).table.set_index("score")
+    rows = []
+    for name, score in scores.items():
+        bias = v.label_bias(data, score=score, outcome="conditions", group=GROUP).table.loc[True]
+        extra = interval(bias.rename({"gap_lower": "lower", "gap_upper": "upper"}), "gap", 2)
+        rows.append(
+            {"trained on": name, "extra conditions": extra, "share of top": bias["top_share"]}
+            | {"contrast": interval(ranking.loc[score])}
+        )
+    page.table(rows)
+    assert ranking.index[ranking["best"]].tolist() == [scores["need"]]
     page.text("""
-        It passes. The score is much more about illness than about the group.
-
-        ## 2. Find the label's bias
-
-        Yet at equal scores the underserved have more conditions. `top_share` is their share of the
-        highest 3% of scores.
+        Here the contrast is the skill on need less that on cost. With 95% confidence `rank_scores`
+        picks the need model, but even that predicts cost a little better, so none passes.
     """)
-    audits = {x: v.label_bias(data, score=x, outcome="conditions", group=GROUP) for x in labels}
-    shown = ["mean", "gap", "gap_lower", "gap_upper", "share", "top_share"]
-    page.table(
-        pd.DataFrame({"score": x} | dict(y.table.loc[True, shown]) for x, y in audits.items())
-    )
-    page.figure(audits["cost_model"], "curves", "curves")
-    page.text("""
-        ## 3. Choose the better label
-
-        Now cost is the impermissible outcome, and the count of conditions is the proxy. Each is
-        read at its quartiles, and `skill` is the proxy's.
-    """)
-    amounts: dict = {
-        "permissible": v.Continuous("conditions"),
-        "impermissible": v.Continuous("cost"),
-    }
-    ranking = v.rank_scores(data, scores=list(labels), **amounts)
-    page.table(ranking.table[["score", "estimate", "lower", "upper", "best", "skill", "verdict"]])
-    page.text(ranking.summary().headline)
-    page.text("Even that model predicts cost a little better than need, so none of them passes.")
-    return page.save()
-
-
-if __name__ == "__main__":
-    print(write())

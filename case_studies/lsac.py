@@ -9,8 +9,8 @@ from statsmodels.discrete.discrete_model import Logit
 
 import validity as v
 from case_studies import common
-from case_studies.common import ABLATIONS, NUMBERING, SEED, flat, metrics, published, roads
-from case_studies.page import FOLDER, Page
+from case_studies.common import ABLATIONS, SEED, metrics, published
+from case_studies.page import FOLDER, Page, p
 from case_studies.r_random import r_sample
 
 PROXIES = ["first-year GPA", "GPA", "bar"]
@@ -75,13 +75,6 @@ def her_metrics(half: pd.DataFrame) -> tuple[dict[str, float], dict[str, float]]
     return hers, own
 
 
-def baseline(page: Page, paper: dict[str, list[float]], half: pd.DataFrame) -> None:
-    hers, own = her_metrics(half)
-    common.baseline(page, paper, hers, COLUMNS)
-    apart = max(abs(own[name] - hers[name]) for name in own)
-    page.text(f"By its own conventions, `baseline_metrics` differs by at most {apart:.4f}.")
-
-
 def ablated(half: pd.DataFrame) -> dict[str, v.FalsificationResult]:
     question: dict = {"score": "model", "permissible": "GPA"}
     return {
@@ -96,149 +89,133 @@ def by_algorithm_2(half: pd.DataFrame) -> dict[str, v.FalsificationResult]:
     return {name: published(half, **question, impermissible=name) for name in ALGORITHM_2}
 
 
-def latent(page: Page, half: pd.DataFrame) -> None:
+def algorithm_2(page: Page, half: pd.DataFrame) -> None:
     page.text("""
+        ## Algorithm 2, and the default test
+
+        The proxies are first-year GPA, cumulative GPA and passing the bar. "Our p" is by her
+        procedure. The default test uses every row that did not train the model, and its contrast is
+        the weakest proxy's [skill](../default-test.md) less the impermissible outcome's.
+    """)
+    results, rows = by_algorithm_2(half), []
+    for name, passes in ALGORITHM_2.items():
+        default = v.falsify(half, score="model", permissible=PROXIES, impermissible=name)
+        weakest = default.contrasts.nsmallest(1, "estimate").iloc[0]
+        rows.append(
+            {"impermissible": name, "her p": common.PRINTED_P[passes]}
+            | {"our p_value": results[name].p_value, "default contrast": default.estimate}
+            | {"std_error": weakest["std_error"], "default p_value": default.p_value}
+        )
+    page.table(rows)
+    income = published(half, score="model", permissible="GPA", impermissible="top income")
+    assert income.differences is not None
+    evaluated = half[~half["calibrates"]]
+    area = v.baseline_metrics(evaluated, score="model", outcomes="top income").table["auc"][0]
+    page.text(f"""
+        The two tests disagree only on top income. Her Appendix C.2.1 finds its loss lower than
+        GPA's in 92% of rows, at an AUC of only 0.54, and we get
+        {(income.differences < 0).mean(axis=None):.0%} and {area:.2f}. The loss is low because only
+        {half["top income"].mean():.0%} of families have that income, and the default test takes
+        base rates out.
+    """)
+    ranked = {name: results[name] for name in RANK_SHARES}
+    ours = [x.evidence.details["rank_shares"]["share"][i] for x in ranked.values() for i in (0, 3)]
+    hers = [share for shares in RANK_SHARES.values() for share in shares]
+    caption = """
+        This is her Figure 1, of where the impermissible loss ranks in each row. The dashed line is
+        the null's share. She has gender first in {:.1%} of rows and last in {:.1%}, and race in
+        {:.0%} and {:.0%}. We get {:.1%}, {:.1%}, {:.1%} and {:.1%}.
+    """
+    page.figure("ranks", ranked, caption.format(*hers, *ours))
+
+
+def algorithm_1(page: Page, half: pd.DataFrame) -> None:
+    page.text("""
+        ## Algorithm 1: Tables 3 and 4
+
+        The proxy is cumulative GPA, as in her code. We reverse her tables' sign, so that positive
+        favours discriminance, as in her definition.
+    """)
+    common.ablations(page, TABLES_3_AND_4, ablated(half))
+    pairs = v.negative_control(
+        half, score="model", permissible=PROXIES[:2], method="published", split="calibrates"
+    )
+    both = pairs.table.set_index("impermissible")[["p_value", "default_p_value"]]
+    control, swapped = both.loc["GPA"].min(), both.loc["first-year GPA"].max()
+    page.text(f"""
+        Her negative control treats cumulative GPA as impermissible beside first-year GPA, and gets
+        p ≈ 1. Her procedure and the default test both give us {p(control)}. With the roles swapped
+        both pass ({p(swapped)}), since the model predicts some permissible outcomes better than
+        others.
+    """)
+
+
+def baseline(page: Page, half: pd.DataFrame, half_by_bar: pd.DataFrame) -> None:
+    (hers, own), (hers_by_bar, own_by_bar) = her_metrics(half), her_metrics(half_by_bar)
+    apart = max(max(abs(own[x] - hers[x]), abs(own_by_bar[x] - hers_by_bar[x])) for x in own)
+    first = common.matching(TABLE_1, hers, COLUMNS)
+    fifth = common.matching(TABLE_5, hers_by_bar, COLUMNS)
+    page.text(f"""
+        ## Baseline metrics: Tables 1 and 5
+
+        We match {first} cells of Table 1 to the digit, and {fifth} of Table 5, whose model is
+        trained on passing the bar. That takes three conventions: tied scores stay in the split's
+        order, the precision-recall area is by trapezoids, and an AUC is taken from 1 where the
+        events have the lower median score. Without them, `baseline_metrics` differs by at most
+        {apart:.4f}.
+
+        The AUCs below are Table 1's. {common.CORRELATIONS}
+    """)
+    table = v.baseline_metrics(half[~half["calibrates"]], score="model", outcomes=[*TABLE_1]).table
+    table["auc"] = [hers[f"{name}: auc"] for name in TABLE_1]
+    page.table(table[["outcome", "auc", "pearson", "spearman", "kendall"]])
+
+
+def other_readings(page: Page, half: pd.DataFrame, curves: str | v.BayesCurves) -> None:
+    question: dict = {"score": "model", "permissible": PROXIES}
+    floors = {
+        name: common.beside_curves(half, curves, **question, impermissible=name)["lower"]
+        for name in ALGORITHM_2
+    }["top income"]
+    page.text(f"""
+        ## A Bayesian check
+
+        [`bayes-curves`](../bayes.md#bayes-curves) starts again from each bin's counts, and gives
+        the default test's three verdicts. It is surer about top income, with a lower limit of
+        {floors["curves"]:.3f} against {floors["t"]:.3f}. Its prior smooths the bins, and it takes
+        that rare outcome's error where the data put its skill, not where the null would.
+    """)
+    fit = v.latent_construct(half, **question, impermissible="gender")
+    assert fit.withheld
+    checks = fit.checks.set_index(["check", "of"])["p_value"]
+    page.text(f"""
         ## The construct behind the proxies
 
-        [`latent_construct`](../latent.md) takes the three proxies for noisy measures of one binary
-        trait, success in law school. On the untrained half **its checks reject the
-        model**, so it gives no verdict and no estimate.
+        [`latent_construct`](../latent.md) treats the proxies as noisy measures of one binary trait.
+        Its checks reject that model, so it gives no verdict. The two GPAs share errors
+        ({p(checks["shared_errors", "first-year GPA and GPA"])}), since one is part of the other.
+        And passing the bar follows the score more closely than the trait allows
+        ({p(checks["follows_score", "bar"])}).
     """)
-    question: dict = {"score": "model", "permissible": PROXIES}
-    fits = {k: v.latent_construct(half, impermissible=k, **question) for k in ("race", "gender")}
-    rows = (
-        {"impermissible": name, "withheld": fit.withheld, "plain test": fit.plain.verdict}
-        for name, fit in fits.items()
-    )
-    page.table(pd.DataFrame(rows))
-    page.text("""
-        The two GPAs agree far more than one binary trait explains, as they must: the first year's
-        grades are part of the cumulative GPA. Passing the bar also follows the score far more
-        closely than the construct allows. The checks against gender are these:
-    """)
-    page.table(fits["gender"].checks)
 
 
-def write(
-    folder: Path = FOLDER,
-    bayes: str | v.Bayes = "bayes",
-    curves: str | v.BayesCurves = "bayes-curves",
-) -> Path:
-    page = Page(folder / "lsac.md", "LSAC: an admissions model", "python -m case_studies.lsac")
+def write(folder: Path = FOLDER, curves: str | v.BayesCurves = "bayes-curves") -> Path:
+    page = Page(folder, "lsac", "LSAC: an admissions model")
     data = v.datasets.lsac()
     half = scored(data)
     page.text(f"""
-        Coston (2026) predicts above-median first-year GPA from the LSAT and
-        undergraduate GPA, and asks whether the model predicts success better than race or gender.
-        The data are {len(data):,} students of the LSAC National Longitudinal Bar Passage Study
-        (Wightman, 1998), as prepared by Le Quy et al. (2022). Every outcome depends on the school
-        that a student attended, which scores like this one helped to decide.
+        Coston (2026) predicts above-median first-year GPA from the LSAT and undergraduate GPA, and
+        asks whether that model predicts success better than it predicts race or gender. The data
+        are {len(data):,} students of the LSAC National Longitudinal Bar Passage Study (Wightman,
+        1998), as prepared by Le Quy et al. (2022). Every outcome depends on the school attended,
+        which such scores helped to decide.
 
-        The split is hers, rebuilt from R's `set.seed(42)`: half of the rows train, a quarter
-        calibrate and a quarter evaluate.
-        {NUMBERING}
-        The adversarially trained models of the published version are left out.
-
-        ## Algorithm 2, with three proxies
+        {common.SOURCE} The published version's adversarially trained models are left out.
     """)
-    results, rows = by_algorithm_2(half), []
-    for name, result in results.items():
-        assert result.default_test is not None
-        rows.append(
-            {"test": name, "mean rank": result.evidence.details["mean_rank"]}
-            | {"p_value": result.p_value, "paper passes": ALGORITHM_2[name]}
-            | {"ours passes": result.verdict == "DISCRIMINANT"}
-            | {"default_p_value": result.default_test["p_value"].max()}
-        )
-    page.table(pd.DataFrame(rows))
-    ends = ["share at rank 1", "share at rank 4"]
-    shares = {k: results[k].evidence.details["rank_shares"]["share"][[0, 3]] for k in RANK_SHARES}
-    page.beside(flat(RANK_SHARES, ends), flat(shares, ends))
-    for name in RANK_SHARES:
-        page.figure(results[name], "ranks", f"ranks-{name}", f"The paper's Figure 1, for {name}.")
-
-    evaluated = half[~half["calibrates"]]
-    income = published(half, score="model", permissible="GPA", impermissible="top income")
-    assert income.differences is not None
-    on_income = v.baseline_metrics(evaluated, score="model", outcomes="top income").table["auc"][0]
-    page.text(f"""
-        Appendix C.2.1 finds a lower loss for top income than for GPA in 92% of the rows, though the
-        AUC on income is only 0.54. We get {(income.differences < 0).mean(axis=None):.0%} and
-        {on_income:.2f}. That is the base rate's doing: about 92% of the families are not in the top
-        class.
-
-        ## Tables 3 and 4: calibration and loss
-
-        The proxy is cumulative GPA, as in her code.
-    """)
-    common.ablations(page, TABLES_3_AND_4, ablated(half))
-
-    page.text("""
-        ## The negative control
-
-        The paper treats cumulative GPA as impermissible beside first-year GPA, and gets a p of
-        about 1, as we do. Over every ordered pair, its test does tell permissible outcomes apart,
-        and so does the default test: the model predicts some better.
-    """)
-    pairs = v.negative_control(
-        half, score="model", permissible=PROXIES, method="published", split="calibrates"
-    )
-    page.table(
-        pairs.table[["impermissible", "permissible", "estimate", "p_value", "default_p_value"]]
-    )
-
-    page.text("""
-        ## The default test
-
-        It uses the whole untrained half, and agrees with the paper on gender and race. It
-        passes against top income, which fails the paper's test only because few families have it.
-    """)
-    question: dict = {"score": "model", "permissible": PROXIES}
-    page.verdicts({k: v.falsify(half, impermissible=k, **question) for k in ALGORITHM_2})
-
-    page.text("""
-        ## Three roads
-
-        `t` is the default test, and `bayes` puts a prior on its estimates. `bayes-curves` starts
-        again from the counts in each bin, so only it is a check on those estimates.
-    """)
-    questions: dict = {name: question | {"impermissible": name} for name in ALGORITHM_2}
-    floors = roads(page, half, questions, bayes, curves).loc["top income", "lower"]
-    page.text(f"""
-        The three give the same verdicts. They disagree on how sure the pass against top income is:
-        its lower limit is {floors["t"]:.3f} by the default test, and {floors["bayes-curves"]:.3f}
-        by the curves. Few families have top income. The default test takes its error where the null
-        would put that skill, as high as a proxy's, and lets each bin have its own share. The model
-        takes it where the data put it, near 0, and its prior smooths the bins. `bayes` inherits the
-        default test's error. `bayes` has the higher prior since it pools the proxies.
-    """)
-    by_curves = v.falsify(half, **questions["top income"], method=curves)
-    page.figure(by_curves, "curves", "curves")
-
-    page.text("""
-        ## GPA as a continuous outcome
-
-        The paper cuts each GPA at its median. As `Continuous` outcomes, the two GPAs are read at
-        all three quartiles, and the verdicts are the same.
-    """)
-    gpas = [v.Continuous("zfygpa"), v.Continuous("zgpa")]
-    question = {"score": "model", "permissible": gpas}
-    page.verdicts({k: v.falsify(half, impermissible=k, **question) for k in RANK_SHARES})
-
-    latent(page, half)
-
-    page.text("""
-        ## Table 1: baseline metrics
-
-        Three conventions give the paper's digits. Tied scores stay in the order of the split, for
-        a top fraction and for `pr_area`, its AU PR. That area is by trapezoids. And an AUC is taken
-        from 1 where the events have the lower median score, as they do for gender.
-    """)
-    baseline(page, TABLE_1, half)
-    page.text("## Table 5: a model trained on passing the bar")
-    baseline(page, TABLE_5, scored(data, "bar"))
-    page.text("## Correlations")
-    common.correlations(page, evaluated, "model", list(TABLE_1))
+    algorithm_2(page, half)
+    algorithm_1(page, half)
+    baseline(page, half, scored(data, "bar"))
+    other_readings(page, half, curves)
     return page.save()
 
 

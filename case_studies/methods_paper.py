@@ -20,15 +20,12 @@ def simulated(replicates: int) -> v.SimulationResult:
     return v.simulate(grid, methods, n=[500, 2_000], replicates=replicates)
 
 
-CALL = inspect.getsource(simulated)
-
-
 def write(folder: Path = FOLDER, replicates: int = REPLICATES) -> Path:
-    command = "python -m case_studies.methods_paper"
-    page = Page(folder / "methods-paper.md", "Four tests compared (simulated)", command)
+    page = Page(folder, "methods_paper", "Four tests compared (simulated)")
     study = simulated(replicates)
-    summary, table = study.summary(), study.table.eval("ratio = model_se / empirical_se")
-    sections = {section.title: section for section in summary.sections}
+    table = study.table.eval("ratio = model_se / empirical_se")
+
+    untested = (replicates - table["tested"]).sum()
 
     def span(column: str, rows: str) -> str:
         values = table.query(rows)[column]
@@ -37,56 +34,51 @@ def write(folder: Path = FOLDER, replicates: int = REPLICATES) -> Path:
     def agreement(method: str, other: str) -> str:
         pairs = study.agreement
         agree = pairs["agree"][(pairs["method"] == method) & (pairs["other"] == other)]
-        return f"{agree.mean():.1%}"
+        return f"{agree.mean():.0%}"
 
     page.text("""
-        How often does each test pass a score that it should not, and one that it should? This page
-        is a small paper on that question. Its methods paragraph, tables and figures come from
-        [one call](../scenarios.md#a-study-in-one-call).
+        How often does each test pass a score, wrongly and rightly? This small study comes from [one
+        call](../scenarios.md#a-study-in-one-call), whose `methods_paragraph()` describes it in
+        full.
     """)
-    page.blocks.append(f"```text\n{CALL}```")
-    page.text("## Methods")
-    page.text(study.methods_paragraph())
-    page.text("## Error rates and power")
-    page.text(summary.headline)
-    page.table(sections["Pass rates"].table)
-    page.text(sections["Pass rates"].note)
-    page.figure(study, "power", "power")
+    page.blocks.append(f"```text\n{inspect.getsource(simulated)}```")
+    page.text(f"""
+        The base rate and shape are the impermissible outcome's, and the gap is the proxy's lead in
+        skill. Each cell has {replicates} data sets, so a rate's Monte Carlo error is at most
+        {0.5 / replicates**0.5:.3f}. Of the {replicates * len(table):,} analyses, {untested} failed
+        or had no verdict. The score is normal, rows are independent and there is one proxy. [The
+        error rates](../error-rates.md) cover harder cases.
+
+        ## Error rates and power
+    """)
+    caption = """
+        The rates are of each method's own decision, ± 2 Monte Carlo errors, and the dashed line is
+        α. At a base rate of 0.5 and 500 rows, the pass rates are these:
+    """
+    page.figure("power", {"": study}, caption, height=4.8)
+    rates = table.query("base_rate == 0.5 and n == 500").pivot_table(
+        "own_pass_rate", ["gap", "shape"], "method", sort=False
+    )
+    page.table(rates.reset_index().assign(gap=lambda x: x["gap"].map("{:g}".format)))
     published, others = "method == 'published'", "method != 'published'"
-    common = f"{published} and gap == 0 and base_rate == 0.5"
     page.text(f"""
-        With no gap, the three tests on the balanced scale pass
-        {span("own_pass_rate", f"{others} and gap == 0")} of the data sets. The published procedure
-        compares raw losses under Platt's curve, so its rate follows the base rate and the shape.
-        Against a common outcome and with no gap, it passes
-        {span("own_pass_rate", f"{common} and shape == 'line'")}
-        where that outcome is a line, and
-        {span("own_pass_rate", f"{common} and shape == 'U'")}
-        where it is a U. A rare outcome has a low loss whatever the score, so against one it passes
+        With no gap, the three tests of skill pass {span("own_pass_rate", f"{others} and gap == 0")}
+        of the data sets. The published procedure compares raw losses under Platt's curve, so its
+        rate follows the base rate and the shape. Against the common outcome it passes
+        {span("own_pass_rate", f"{published} and gap == 0 and base_rate == 0.5")} with no gap. It
+        does not hold α there, so its higher power is no merit. Against the rare one, whose loss is
+        low whatever the score, it passes
         {span("own_pass_rate", f"{published} and base_rate == 0.1")} at any gap. Those cells are
-        nulls on its own scale. Its higher power elsewhere is no merit, since it does not hold α.
+        nulls on its own scale.
 
-        ## Intervals
-    """)
-    page.figure(study.select(gap=0.05, n=500), "zip", "zip", "A gap of 0.05, in 500 rows.")
-    page.table(sections["By method"].table)
-    page.text(sections["By method"].note)
-    page.text(f"""
-        Over all cells, the coverage of the three methods that have intervals is
-        {span("coverage", others)}. The default test's model standard error is
-        {span("ratio", "method == 'default'")} times its empirical one.
+        ## Intervals and agreement
 
-        ## Agreement
-
-        The default test's decision is the bootstrap's in {agreement("default", "bootstrap")} of
-        the data sets, the Bayesian method's in {agreement("default", "Bayes")}, and the published
-        procedure's in {agreement("published", "default")}. The three on the balanced scale
-        rest on one estimate and one variance, so their agreement is no independent check.
-
-        ## Limits
-
-        The score is normal, the rows are independent, and there is one proxy.
-        [The error rates](../error-rates.md) cover harder cases, with more replicates.
+        Over the cells, the three tests' 95% intervals have coverage of {span("coverage", others)}.
+        The default test's standard error is {span("ratio", "method == 'default'")} times its
+        empirical one. It decides as the bootstrap does in {agreement("default", "bootstrap")} of
+        the data sets, as Bayes in {agreement("default", "Bayes")}, and as the published procedure
+        in {agreement("published", "default")}. The three tests of skill share one estimate and one
+        variance, so their agreement is no independent check.
     """)
     return page.save()
 

@@ -1,62 +1,82 @@
 """A Markdown page with its tables and figures."""
 
 import inspect
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 import validity as v
 from validity.results import markdown
-from validity.results.plot import plots_of
-from validity.results.report import image
+from validity.results.journal import in_words, journal_p
+from validity.results.labels import Renaming
 from validity.results.summary import Section, drop_empty_columns
 
 FOLDER = Path(__file__).parents[1] / "docs" / "case-studies"
-SKILL = """A skill is the R² that the score would have if the outcome's classes were equally common.
-The estimate is the weakest proxy's skill less the impermissible outcome's."""
+ALPHA = 0.05
+
+
+def p(value: float | None) -> str:
+    assert value is not None
+    text = journal_p(value, ALPHA)
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+
+
+def interval(row: pd.Series, estimate: str = "estimate", digits: int = 3) -> str:
+    middle, lower, upper = (f"{row[x]:.{digits}f}" for x in (estimate, "lower", "upper"))
+    return f"{middle} ({lower} to {upper})"
 
 
 class Page:
-    def __init__(self, path: Path, title: str, command: str) -> None:
-        self.path = path
-        self.blocks = [f"# {title}", f"This page is written by `{command}`."]
-        path.parent.mkdir(parents=True, exist_ok=True)
+    def __init__(self, folder: Path, script: str, title: str) -> None:
+        self.path = folder / f"{script.replace('_', '-')}.md"
+        self.blocks = [f"# {title}", f"This page is written by `python -m case_studies.{script}`."]
 
     def text(self, text: str) -> None:
-        self.blocks.append(inspect.cleandoc(text))
+        for paragraph in inspect.cleandoc(text).split("\n\n"):
+            self.blocks.append(
+                textwrap.fill(paragraph, 100, break_long_words=False, break_on_hyphens=False)
+            )
 
-    def table(self, table: pd.DataFrame) -> None:
-        self.blocks.append(markdown.table(Section("", drop_empty_columns(table)), alpha=0.05))
+    def table(self, rows: pd.DataFrame | Iterable[dict]) -> None:
+        section = Section("", drop_empty_columns(pd.DataFrame(rows)))
+        self.blocks.append(markdown.table(in_words(section), ALPHA))
 
-    def figure(self, result: v.Result, kind: str, name: str, caption: str = "") -> None:
-        plot, file = plots_of(result)[kind], f"{self.path.stem}-{name}.png"
-        self.path.with_name(file).write_bytes(image(plot, result, "png"))
-        self.blocks += [f"![{name}]({file})", f"{caption} {plot.caption}".strip()]
-
-    def beside(self, paper: Mapping[str, float], ours: Mapping[str, float]) -> None:
-        table = pd.DataFrame({"paper": paper, "ours": {name: ours[name] for name in paper}})
-        table["difference"] = table["ours"] - table["paper"]
-        self.table(table.round(4).rename_axis("figure").reset_index())
-
-    def verdicts(self, results: Mapping[str, v.FalsificationResult]) -> None:
+    def default_tests(self, results: Mapping[str, v.FalsificationResult]) -> None:
+        """Of one proxy each. A reader takes the verdict from p, so the two must agree."""
         rows = []
         for label, result in results.items():
-            proxy, skill = result.contrasts["estimate"].idxmin(), result.outcomes["skill"]
-            serious = ", ".join({c.code: 0 for c in result.cautions if c.serious})
+            (contrast,) = result.contrasts.itertuples()
+            assert result.clean_pass == (contrast.p_value <= ALPHA)
+            impermissible, proxy = result.outcomes["skill"]
+            serious = ", ".join(dict.fromkeys(c.code for c in result.cautions if c.serious))
             rows.append(
-                {"test": label, "impermissible skill": skill.iloc[0], "proxy's skill": skill[proxy]}
-                | dict(result.contrasts.loc[proxy, ["estimate", "std_error", "df"]])
-                | {name: getattr(result, name) for name in ("p_value", "verdict")}
-                | {"withheld": result.withheld or "", "serious cautions": serious}
+                {"test": label, "impermissible skill": impermissible, "proxy's skill": proxy}
+                | {"contrast": contrast.estimate, "std_error": contrast.std_error}
+                | {"p_value": contrast.p_value, "serious cautions": serious}
             )
-        self.table(pd.DataFrame(rows).round({"df": 0}).astype({"df": "Int64"}))
-        self.blocks += [] if SKILL in self.blocks else [SKILL]
+        self.table(rows)
 
-    def methods(self, comparisons: Mapping[str, v.MethodComparison]) -> None:
-        shown = ["method", "scale", "estimate", "p_value", "probability", "verdict", "withheld"]
-        tables = {label: each.table[[*shown, "cautions"]] for label, each in comparisons.items()}
-        self.table(pd.concat(tables, names=["test"]).reset_index(0))
+    def figure(
+        self,
+        kind: str,
+        panels: Mapping[str, v.Result],
+        caption: str,
+        labels: Mapping | None = None,
+        height: float = 3.6,
+    ) -> None:
+        """One kind of plot of each result, side by side under their titles."""
+        figure = Figure(figsize=(5 + 2.5 * len(panels), height), layout="constrained")
+        for place, (title, result) in enumerate(panels.items(), 1):
+            ax = figure.add_subplot(1, len(panels), place, title=title)
+            ax.spines[["top", "right"]].set_visible(False)
+            v.plot(Renaming(labels).of(result), kind, ax=ax)
+        file = f"{self.path.stem}-{kind}.png"
+        figure.savefig(self.path.with_name(file), dpi=120, metadata={"Software": None})
+        self.blocks.append(f"![{kind.capitalize()}]({file})")
+        self.text(caption)
 
     def save(self) -> Path:
         self.path.write_text("\n\n".join(self.blocks) + "\n", encoding="utf-8")

@@ -4,16 +4,11 @@ import pytest
 
 import validity as v
 from case_studies import compas as compas_study
-from case_studies import compas_follow_up, compas_impact, cost_and_need, methods_paper, rand
+from case_studies import compas_impact, health, methods_paper
 from case_studies import lsac as lsac_study
-from case_studies import nhanes as nhanes_study
-from case_studies import support as support_study
-from case_studies.common import flat
+from case_studies.common import flat, metrics
 from case_studies.page import FOLDER
 from case_studies.r_random import r_sample
-from validity.studies.simulation import plots
-
-QUICK = {"curves": v.BayesCurves(draws=250, sampler="laplace")}
 
 
 @pytest.mark.parametrize(
@@ -53,6 +48,7 @@ def test_lsac_has_the_authors_numbers(half):
         assert details["mean_rank"] == pytest.approx(mean_rank, abs=5e-7)
         found = (details["mean_rank"] - 2.5) / details["null_std_error"]
         assert found == pytest.approx(z, abs=5e-6)
+    assert {k: x.verdict == "DISCRIMINANT" for k, x in ranked.items()} == lsac_study.ALGORITHM_2
     for name, printed in lsac_study.RANK_SHARES.items():
         shares = ranked[name].evidence.details["rank_shares"]["share"]
         assert shares[[0, 3]].round(3).tolist() == printed
@@ -82,6 +78,22 @@ def test_compas_has_the_authors_numbers(compas):
     assert results["race, log loss"].p_value == pytest.approx(0.0255041716, abs=5e-11)
     unlike = unlike_the_paper(compas_study.TABLES_3_AND_4, results)
     assert unlike == ["race, log loss", "race, uncalibrated"]  # As its page says.
+
+
+def test_the_metrics_of_compas_are_the_papers_to_the_digit(compas):
+    paper, columns = compas_study.TABLE_2, compas_study.COLUMNS
+    data = compas_study.with_her_split(compas)
+    ours = metrics(v.baseline_metrics(data, score="score", outcomes=[*paper]), columns)
+    assert {k: round(x, 4) for k, x in ours.items()} == flat(paper, columns)
+
+
+def test_the_audit_of_compas_has_chouldechovas_numbers(compas):
+    data = compas[compas["race"].isin(compas_impact.PAPER_RATES)]
+    rates = compas_impact.audit(data).rates[compas_impact.RATES].round(2)
+    assert {group: row.tolist() for group, row in rates.iterrows()} == compas_impact.PAPER_RATES
+    sizes = compas_impact.audit(compas_impact.filtered(data)).effect_sizes.iloc[0]
+    ours = [round(sizes["cohens_d"], 2), round(sizes["total_variation"], 3)]
+    assert ours == compas_impact.PAPER_SIZES
 
 
 @pytest.mark.parametrize(
@@ -122,57 +134,49 @@ def test_the_default_test_of_compas_has_the_reference_values(
     assert contrast.df == pytest.approx(df, abs=0.05)
     assert result.p_value == pytest.approx(p_value, abs=5e-6)
     assert result.verdict == ("DISCRIMINANT" if p_value < 0.05 else "INDISCRIMINANT")
-    cells = [name, *(f"{x:.4f}" for x in (*skills, skills[1] - skills[0], std_error)), f"{df:,.0f}"]
+    cells = [name, *(f"{x:.4f}" for x in (*skills, skills[1] - skills[0], std_error))]
     assert " | ".join(cells) in (FOLDER / "compas.md").read_text(encoding="utf-8")
 
 
+def written_and_committed(path):
+    """The two pages' paragraphs, tables and headings."""
+    written, committed = (p.read_text(encoding="utf-8") for p in (path, FOLDER / path.name))
+    for file in re.findall(r"!\[.*\]\((.*)\)", written):
+        assert path.with_name(file).exists()
+        assert (FOLDER / file).exists()
+    return written.split("\n\n"), committed.split("\n\n")
+
+
 @pytest.mark.bayes
-@pytest.mark.parametrize(
-    ("study", "needs", "options"),
-    [
-        (lsac_study, "lsac", QUICK),
-        (compas_study, "compas", QUICK),
-        (compas_impact, "compas", {}),
-        (rand, "rand", {}),
-        (cost_and_need, "rand", {}),
-    ],
-)
-def test_a_script_writes_the_page_in_the_manual(study, needs, options, tmp_path, request):
+@pytest.mark.parametrize(("study", "needs"), [(lsac_study, "lsac"), (compas_study, "compas")])
+def test_a_script_writes_its_page_but_for_what_is_sampled(study, needs, tmp_path, request):
     request.getfixturevalue(needs)
-    path = study.write(tmp_path, bayes=v.Bayes(sensitivity=()), **options)
-    written, committed = (p.read_text(encoding="utf-8") for p in (path, FOLDER / path.name))
-    assert all((tmp_path / file).exists() for file in re.findall(r"!\[.*\]\((.*)\)", written))
-    assert "| bayes |" in written
-
-    def t_rows(page):
-        return [line for line in page.splitlines() if "| t | balanced |" in line]
-
-    assert t_rows(written) == t_rows(committed) != []
+    path = study.write(tmp_path, curves=v.BayesCurves(draws=250, sampler="laplace"))
+    written, committed = (
+        [re.sub(r"\d", "0", block) if "`bayes-curves`" in block else block for block in page]
+        for page in written_and_committed(path)
+    )
+    assert written == committed
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("study", "needs"),
-    [(support_study, "support"), (nhanes_study, "nhanes"), (compas_follow_up, "compas")],
-)
-def test_a_script_with_no_sampling_writes_its_whole_page(study, needs, tmp_path, request):
-    request.getfixturevalue(needs)
-    path = study.write(tmp_path)
-    assert path.read_text(encoding="utf-8") == (FOLDER / path.name).read_text(encoding="utf-8")
+@pytest.mark.usefixtures("support", "nhanes")
+def test_the_health_script_writes_its_whole_page(tmp_path):
+    written, committed = written_and_committed(health.write(tmp_path))
+    assert written == committed
 
 
 @pytest.mark.slow
-def test_the_methods_paper_is_written_from_fewer_replicates(tmp_path, monkeypatch):
-    monkeypatch.setattr(plots, "_FEWEST_REPLICATES", 1)
-    path = methods_paper.write(tmp_path, replicates=3)
-    written, committed = (p.read_text(encoding="utf-8") for p in (path, FOLDER / path.name))
-    assert all((tmp_path / file).exists() for file in re.findall(r"!\[.*\]\((.*)\)", written))
-    outline = re.compile(r"^(?:#|!|    ).*", re.MULTILINE)
-    assert outline.findall(written) == outline.findall(committed)
+def test_the_methods_paper_is_written_from_fewer_replicates(tmp_path):
+    written, committed = (
+        [block for block in page if block.startswith(("#", "!", "```"))]
+        for page in written_and_committed(methods_paper.write(tmp_path, replicates=3))
+    )
+    assert written == committed
 
 
 def test_a_cell_of_the_methods_paper_has_the_rate_that_it_prints():
     rerun = v.simulate("grid, gap 0.05, shape U", n=500, replicates=methods_paper.REPLICATES)
     page = (FOLDER / "methods-paper.md").read_text(encoding="utf-8")
-    printed = re.search(r"\| 0.5 \| 0.05 \| U \| 500 \| no \| \S+ \| (\S+) \|", page)[1]
+    printed = re.search(r"\| 0.05 \| U \| \S+ \| (\S+) \|", page)[1]
     assert printed == f"{rerun.table['own_pass_rate'].item():.4f}"
