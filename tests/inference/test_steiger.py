@@ -85,6 +85,9 @@ def test_a_u_shaped_leak_passes_it_and_gets_no_verdict():
     assert compared.table["passes"].tolist() == [False, True]
     assert compared.table["estimates"][1] == "contrast in correlation"
     assert "A correlation sees only a straight line" in words(compared)
+    assert all(key in compared.to_bibtex() for key in ("steiger1980", "zou2007", "berger1982"))
+    assert "600 rows" in compared.methods_paragraph()
+    assert "posterior" not in compared.to_latex()
 
 
 @pytest.mark.parametrize(
@@ -94,6 +97,7 @@ def test_a_u_shaped_leak_passes_it_and_gets_no_verdict():
         ({"cluster": "site"}, "clusters"),
         ({"design": v.Survey(weights="weight")}, "Survey"),
         ({"margin": 0.1}, "margin"),
+        ({"method": ["t", "steiger"]}, "`compare_methods`"),
         ({"given": "amount"}, "`given`"),
         ({"loss": "brier"}, "`loss`"),
         ({"split": v.Holdout()}, "`split`"),

@@ -219,7 +219,12 @@ def test_the_construct_takes_no_outcomes_colour():
 def test_a_figure_says_what_it_shows_without_its_caption():
     bayes, gains, strata, withheld = (
         v.load(SAVED / f"{name}.json")
-        for name in ("falsify-bayes", "compare_scores", "falsify_by-bayes", "falsify-withheld")
+        for name in (
+            "falsify-bayes",
+            "compare_scores",
+            "falsify_by-unconverged",
+            "falsify-withheld",
+        )
     )
     for under in ("prior", "posterior"):
         assert f"95% of {under} replicates" in colours_in(axes_of(bayes, f"{under}-check"))

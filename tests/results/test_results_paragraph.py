@@ -230,7 +230,7 @@ def test_a_ratio_under_four_fifths_is_not_rounded_up_to_it():
 
 
 def test_strata_that_were_not_tested_show_no_p_value():
-    result = v.load(SAVED[0].parents[1] / "3" / "falsify_by-bayes.json")
+    result = v.load(SAVED[0].parents[1] / "3" / "falsify_by-unconverged.json")
     assert result.summary().headline == "No stratum could be tested."
     assert "Adjusted p" not in result.to_markdown()
 
@@ -239,3 +239,18 @@ def test_a_group_that_is_left_out_puts_no_advice_in_the_methods():
     data = rows().assign(region=lambda d: d["region"].mask(d["site"] == 0, "tiny"))
     result = v.label_bias(data, score="score", outcome="good", group="region", cluster="site")
     assert result.methods_paragraph().endswith("5 people. A cluster counts as one person.")
+
+
+def test_the_paragraphs_say_how_an_amount_and_classes_were_read():
+    data = rows(2_000)
+    data["kind"] = data["bad"].map({0: "low", 1: "high"}).where(data.index % 3 > 0, "other")
+    asked = {"permissible": v.Continuous("amount"), "impermissible": v.Categorical("kind")}
+    result = v.falsify(data, score="score", **asked)
+    alone = {
+        name: v.falsify(data, score="score", **asked | {"impermissible": f"kind == {name}"})
+        for name in ("low", "high", "other")
+    }
+    hardest = max(alone, key=lambda name: alone[name].p_value)
+    assert hardest in result.results_paragraph().partition("hardest to pass")[2]
+    assert "cuts nearest to the quartiles" in result.methods_paragraph()
+    assert "each class of 'categorical(kind)' against the rest" in result.methods_paragraph()

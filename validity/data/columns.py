@@ -170,7 +170,10 @@ def _remedy(classes: Labels, has_order: bool) -> str:
     if len(values) == 2:
         return f'name the event with a rule: "{name} == {values[0]}" or "{name} == {values[1]}"'
     if not has_order and any(isinstance(value, str) for value in values):
-        return f'name the event with a rule: "{name} == LABEL" or "{name} in LABEL, LABEL"'
+        return (
+            f'name the event with a rule: "{name} == LABEL" or "{name} in LABEL, LABEL". `falsify` '
+            f"also takes every class, as Categorical({name!r}), or categorical({name})"
+        )
     return (
         f'give a rule such as "{name} > median". `falsify` also takes it whole, as '
         f"Continuous({name!r}), or continuous({name}) on the command line"

@@ -73,6 +73,8 @@ _NO_CURVES = ", or leave out `scale`, `loss`, `calibration`, `split` and `varian
 
 
 def resolve_method(choice: object) -> Method:
+    if isinstance(choice, list | tuple):
+        raise InputError("`method` takes one method. For several, call `compare_methods`.")
     method = METHODS.get(choice)
     needed = ("name", "test", "default_split", "supports", "bayesian")
     if lacking := [attribute for attribute in needed if not hasattr(method, attribute)]:

@@ -37,6 +37,8 @@ class JournalTable(Section):
             return super()._cell(column, value, alpha)
         if column.endswith(("p_value", "p_adjusted")):
             return journal_p(value, alpha)
+        if column == "effective_n":
+            return f"{value:,.0f}"
         if self.digits is None:
             return super()._cell(column, value, alpha)
         return f"{round(value, self.digits) + 0.0:,.{self.digits}f}"

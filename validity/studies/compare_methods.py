@@ -74,6 +74,7 @@ class MethodComparison(Result):
                     prose.methods_paragraph(self.settings, self.versions),
                     f"We compared the methods {joined(table['method'].unique())} at alpha = "
                     f"{self._alpha:g}.",
+                    *self._described(),
                     *self._curves(),
                     *models,
                     *(
@@ -85,6 +86,13 @@ class MethodComparison(Result):
             ),
             results=" ".join(self._findings()),
         )
+
+    def _described(self) -> Iterator[str]:
+        for label, method in self.settings["methods"].items():
+            test, source = prose.method_and_source(method["name"])
+            yield f"The method {label} was {test}{source.rstrip(',')}."
+        if len(unfitted := self.table["n"][self.table["split"] == ""].dropna()):
+            yield f"Without a fitted curve, we evaluated {counted(int(unfitted.max()), 'row')}."
 
     def _curves(self) -> list[str]:
         fitted = self.table[self.table["split"] != ""]
@@ -122,10 +130,11 @@ class MethodComparison(Result):
         hidden = ["split", "n", "estimates", "assumes"]
         if "estimates" in table:  # One scale is left to the terms.
             hidden += ["default_p_value", *["scale"] * (table["scale"].nunique() == 1)]
-            notes.append(
-                f"Its {level(self._alpha)} interval is the posterior's beside a probability. A "
-                "test of ranks has none of its own, and shows the t-test's."
-            )
+            notes.append(f"Intervals are two-sided at {level(self._alpha)}.")
+            if table["probability"].notna().any():
+                notes.append("Beside a probability, they are the posterior's.")
+            if table["scale"].eq("loss").any():
+                notes.append("A test of ranks has none of its own, and shows the t-test's.")
             if len(p_values := table["default_p_value"].dropna()):
                 notes.append(f"The default test gives {p_phrase(p_values.max(), self._alpha)}.")
             unknown = table["probability"].notna() & table["prior_probability"].isna()

@@ -59,7 +59,7 @@ class Gaussian(Family[ContinuousOutcome]):
                 f"The outcome {self.outcome.name!r} is continuous, and losses in different units "
                 'cannot be compared. Pass scale="skill" and loss="brier" (--scale skill --loss '
                 "brier), which make every skill an R², with a method that works on means, such as "
-                '"t". Or name no scale, loss or curve, for the default test.'
+                '"t". Or name no scale, loss, curve or `given`, for the default test.'
             )
         return loss
 

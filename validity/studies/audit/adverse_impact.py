@@ -200,7 +200,11 @@ def adverse_impact(
     if top is not None:
         cut = _top(sample, proportion("top", top), sign)
     elif isinstance(threshold, str):
-        one_of("`threshold`, which is a number or", threshold, ["median"])
+        if threshold != "median":
+            raise InputError(
+                f'`threshold` must be a number or "median", not {threshold!r}. For a percentile, '
+                "give the share to select as `top`."
+            )
         cut = top_cut(sample, 0.5, -sign)[0]
     else:
         cut = cut_of(table, score, threshold, either)

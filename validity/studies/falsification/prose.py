@@ -77,6 +77,10 @@ _METHODS = {
 }
 
 
+def method_and_source(name: str) -> tuple[str, str]:
+    return _METHODS.get(name, (f"the method {name!r}", ""))
+
+
 def beside_prior(probability: float, prior: object, alpha: float) -> str:
     """An improper prior gives NaN. A plug-in or an old result may give none."""
     text = probability_text(probability, alpha)
@@ -337,7 +341,7 @@ def methods_paragraph(
     sentences += correction_sentences(settings)
     if "scale" in settings:
         name, claim = settings["method"]["name"], f"every contrast exceeds {settings['margin']:g}"
-        test, source = _METHODS.get(name, (f"the method {name!r}", ""))
+        test, source = method_and_source(name)
         test = (evidence and evidence.description) or test
         of_ranks = name in _OF_THE_PAPER or (evidence is not None and evidence.tests != "means")
         by = f"was assessed by {test}{source} at alpha = {settings['alpha']:g}."

@@ -115,7 +115,7 @@ class FalsificationResult(Result):
             prose.methods_paragraph(self.settings, self.versions, self.evidence)
             + f" {rows.replace('Evaluated on', 'We evaluated')}, which are taken to have played no "
             "part in training the score."
-            + (f" The default test had up to {self.bins:,} bins." if self.bins else "")
+            + "".join(f" {x}" for x in self._reading())
             + "".join(f" {x.message}" for x in self.cautions if x.code == "prior_conflict")
             + (f" There was no verdict{findings.because(raised)}." if self.withheld else ""),
             prose.closing(passes),
@@ -126,6 +126,26 @@ class FalsificationResult(Result):
         yield from findings.of_one_test(self)
         if not self.withheld:
             yield from findings.of_outcomes(self.outcomes, self._alpha)
+            if self.classes is not None and self.settings["scale"] == "balanced":
+                apart = (self.classes["skill"] - self.outcomes["skill"].iloc[0]).abs()
+                yield (
+                    f"For {self.outcomes.index[0]!r}, the skill is that of the class that was "
+                    f"hardest to pass, {self.classes['class'][apart.idxmin()]!r}."
+                )
+
+    def _reading(self) -> Iterator[str]:
+        """How the default test read the score and the outcomes. Older formats have no such test."""
+        if not self.bins:
+            return
+        yield f"The default test had up to {self.bins:,} bins, or fewer where scores were tied."
+        kinds = self.outcomes["kind"]
+        if ordered := list(kinds.index[kinds.isin(["continuous", "ordinal"])]):
+            yield (
+                f"It split {prose.quoted(ordered)} in two at each of the cuts nearest to the "
+                "quartiles, and averaged the skills and the AUCs."
+            )
+        if unordered := list(kinds.index[kinds == "categorical"]):
+            yield f"It took each class of {prose.quoted(unordered)} against the rest."
 
     def _classes(self) -> list[Section]:
         if self.classes is None:
@@ -154,7 +174,8 @@ class FalsificationResult(Result):
         if self.settings["scale"] in ("balanced", "correlation"):
             note = (
                 "Skill is the R² that the score would have if the classes were equally common, "
-                f"with its {level(self._alpha)} interval."
+                f"with its {level(self._alpha)} interval. The bins are those that hold rows, and a "
+                "proxy's are wider."
             )
             if self.classes is not None:
                 note += " The impermissible outcome's is that of the class that is hardest to pass."
