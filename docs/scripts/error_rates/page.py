@@ -101,7 +101,7 @@ In [{by_size["populations"].max()} further populations](rates/power.csv), the we
 
 def _summary(label: str, cases: pd.DataFrame) -> dict[str, object]:
     return {
-        "": label,
+        "group": label,
         "rates": len(cases),
         "mean": plain(cases["error rate"].mean(), 3),
         "highest": highest(cases),
@@ -131,7 +131,7 @@ def by_hand() -> str:
 designed. A power is that at the case's own gap. An interval errs if it misses the truth. Real
 scores had their two outcomes swapped in a random half of the rows. In {ORDERS}
 [orders](rates/orders.csv) of the rows,
- their p-values moved by at most {orders["range of the p-value"].max():g}.
+their p-values moved by at most {orders["range of the p-value"].max():g}.
 
 {markdown(_summary(str(name), x) for name, x in made.groupby("group", sort=False))}
 
@@ -144,8 +144,9 @@ pass needs the default test too. Its power is that for two like curves, at a gap
 
 ## Steiger's test
 
-The score's two correlations are equal, in {steiger.ROWS:,} rows. For the power, the proxy's slope
-is {steiger.STEEPER} times the other's.
+The two outcomes are exchangeable, in {steiger.ROWS:,} rows, so the default test's null holds too.
+Where only the correlations are equal, that test may rightly pass, and the verdict can then be as
+frequent as the own pass. For the power, the proxy's slope is {steiger.STEEPER} times the other's.
 
 {markdown(correlations)}
 """

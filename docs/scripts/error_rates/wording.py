@@ -37,7 +37,7 @@ def highest(cases: pd.DataFrame) -> str:
 
 
 def span(shares: pd.Series, digits: int = 2) -> str:
-    return f"{plain(shares.min(), digits)} to {plain(shares.max(), digits)}"
+    return " to ".join(dict.fromkeys(plain(x, digits) for x in (shares.min(), shares.max())))
 
 
 def markdown(rows: Iterable[Mapping[str, Any]]) -> str:
