@@ -72,7 +72,7 @@ def test_a_top_share_that_ties_would_move_far_is_refused_and_the_median_serves()
     assert v.adverse_impact(**asked, top=0.4).table.equals(result.table)
     below = v.adverse_impact(**asked, threshold="median", selected="below")
     assert list(below.table["selected"]) == [12, 16]
-    with pytest.raises(v.InputError, match="Did you mean 'median'"):
+    with pytest.raises(v.InputError, match='a number or "median"'):
         v.adverse_impact(**asked, threshold="medain")
 
 
