@@ -44,7 +44,8 @@ def test_small_pilots_hold_their_scenarios_power_which_rises_with_n(design):
     assert misses.groupby(table["n"]).sum().max() <= stats.binom.isf(0.005, 30, 0.05)
     small, large = (x for _, x in table.groupby("n").median().iterrows())
     assert small["pilot_upper"] < 0.99
-    assert large["pilot_lower"] > 0.1
+    # Where most pilots do not pass, they cannot rule out a tie, at which the power is at most α.
+    assert large["pilot_lower"] > 0.1 if small["true"] > 0.5 else large["pilot_lower"] <= 0.05
     assert small["power"] < large["power"] == pytest.approx(large["true"], abs=0.15)
 
 
