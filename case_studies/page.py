@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 import validity as v
 from validity.results import markdown
-from validity.results.journal import in_words, journal_p
+from validity.results.journal import in_words
 from validity.results.labels import Renaming
 from validity.results.summary import Section, drop_empty_columns
+from validity.studies.falsification.findings import p_is
 
 FOLDER = Path(__file__).parents[1] / "docs" / "case-studies"
 ALPHA = 0.05
@@ -20,8 +21,7 @@ ALPHA = 0.05
 
 def p(value: float | None) -> str:
     assert value is not None
-    text = journal_p(value, ALPHA)
-    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+    return p_is(value, ALPHA)
 
 
 def interval(row: pd.Series, estimate: str = "estimate", digits: int = 3) -> str:

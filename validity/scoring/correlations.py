@@ -9,7 +9,7 @@ from validity.runtime.text import joined
 from validity.scoring.differences import Differences
 from validity.scoring.sample import Sample
 from validity.stats.arrays import Array
-from validity.stats.estimate import ZERO
+from validity.stats.estimate import for_either_direction
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,9 @@ def correlation_differences(sample: Sample, direction: str) -> CorrelationDiffer
     score, outcomes, r = columns[:, :1], columns[:, 1:], correlations[0, 1:]
     rows = r + score * outcomes - r * (score**2 + outcomes**2) / 2
     names = tuple(x.name for x in sample.outcomes[1:])
-    # A contrast must hold with either sign of the first correlation, so its variance is raised
-    # where the other sign gives the lower t.
     own, other = rows[:, 1:] - rows[:, :1], rows[:, 1:] + rows[:, :1]
-    share = own.mean(axis=0).clip(0) / other.mean(axis=0).clip(ZERO)
-    extra = (share**2 * other.var(axis=0) - own.var(axis=0)).clip(0) / (sample.n - 1)
+    nearer, farther = (Differences(x).contrast for x in (own, other))
+    extra = for_either_direction(nearer, farther) ** 2 - nearer.std_error**2
     return CorrelationDifferences(
         own, names, "correlation", extra_covariance=np.diag(extra), correlations=correlations
     )

@@ -160,3 +160,14 @@ def upper_tail(t: Array | float, df: Array | float) -> Array:
 def is_few(effective: Array | float, fewest: int) -> Any:
     """An effective number that is whole may fall short of it by rounding."""
     return effective < fewest - 1e-6
+
+
+def for_either_direction(nearer: Estimate, farther: Estimate) -> Array:
+    """The standard error that gives the nearer contrast the lower of the two t statistics.
+
+    A proxy must beat a leak's concordance or correlation in both directions, and in this way any
+    method tests both.
+    """
+    above = nearer.values > 0
+    share = np.divide(nearer.values, farther.values, out=np.zeros(len(above)), where=above)
+    return np.maximum(nearer.std_error, share * farther.std_error)

@@ -239,7 +239,7 @@ def compare_methods(
     scorer.differences(reference)  # A fault of the data is an error, not each method's reason.
 
     rows, cautions, ran, skipped, models = [], [], {}, {}, {}
-    outdone: list[str] = []
+    outdone: list[str] | None = None
     for label, method in chosen.items():
         try:
             analysis = analysis_of({**options, "method": method})
@@ -256,7 +256,7 @@ def compare_methods(
             | {"scale": analysis.scale, "split": split}
             | judgement.row(with_own=True)
         )
-        if not outdone and judgement.has_grounds:
+        if outdone is None and judgement.has_grounds:
             mirrored = {"mirrored_p_value": mirrored_p_values(scorer, judgement)}
             outdone = prose.outdone(
                 pd.DataFrame(mirrored, judgement.differences.names), analysis.alpha
@@ -278,7 +278,7 @@ def compare_methods(
         table=pd.DataFrame(rows),
         skipped=skipped,
         models=models,
-        outdone=tuple(outdone),
+        outdone=tuple(outdone or ()),
         cautions=gathered(cautions),
         settings=settings,
         versions=versions_with(*ran.values()),

@@ -11,6 +11,7 @@ from importlib import import_module
 import pandas as pd
 
 from docs.scripts import DOCS
+from docs.scripts.error_rates import page
 from docs.scripts.error_rates.running import Run
 
 # Each module's blocks of seeds: the page's, and a trial's, so that nothing is tuned on the page's.
@@ -49,7 +50,7 @@ def main() -> None:
     if not asked.quick:
         shutil.rmtree(DOCS / "rates", ignore_errors=True)
         shutil.copytree(MEASURED, DOCS / "rates")
-        import_module(f"{__package__}.page").write()
+        page.write()
 
 
 if __name__ == "__main__":

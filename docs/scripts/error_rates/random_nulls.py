@@ -28,7 +28,7 @@ SCREEN, SLOW_SCREEN, SUSPECTS, WORST = 150, 40, 15, 5
 SLOW_CONFIRMATION = 500
 # The numbers before those with a covariate served to build their test.
 SKIPPED = 30
-HIGHEST_MEAN, HIGHEST = 0.04, 0.075
+HIGHEST = 0.075
 
 
 def first_number(run: Run) -> int:

@@ -14,7 +14,7 @@ passes some nulls too often.
 
 The *floors* are:
 
-- `_for_either_direction`, on the concordance scale;
+- `for_either_direction`, on the concordance scale;
 - `_by_discordance` there, and `_by_roots` on the skill scale, under the jackknife of one score;
 - the sandwich, under the jackknife of losses whose calibrator has no basis. Such a calibrator may
   learn its rows by heart, so that in sample nothing varies.
@@ -38,7 +38,7 @@ from validity.scoring.curves.held_out import HeldOut
 from validity.scoring.differences import Differences
 from validity.stats.arrays import Array, take
 from validity.stats.basis import line_basis
-from validity.stats.estimate import ZERO, Estimate
+from validity.stats.estimate import ZERO, Estimate, for_either_direction
 
 Scale = Literal["balanced", "loss", "skill", "concordance", "correlation"]
 SCALES: tuple[str, ...] = get_args(Scale)
@@ -73,7 +73,7 @@ def _of_concordances(held_out: HeldOut, variance: str, against: HeldOut | None) 
         lean = held_out.design.mean_of(mirrored.values - old.values)
         doubt = np.where(lean.values < 2.58 * lean.std_error, 1.2, 1.0)
     nearer, farther = (_floored(held_out, "concordance", variance, term) for term in terms)
-    error = doubt * _for_either_direction(nearer.contrast, farther.contrast)
+    error = doubt * for_either_direction(nearer.contrast, farther.contrast)
     if variance == "jackknife" and against is None:
         # Without the cap, a C near 1 would fail however far ahead it is.
         error = np.maximum(error, np.minimum(_by_discordance(held_out), 2 * nearer.std_error))
@@ -164,16 +164,6 @@ def _design_effect(held_out: HeldOut) -> float:
     slope = design.mean_of(products)
     simple = float(design.mean((products - slope.values) ** 2)) / (sample.n - 1)
     return max(1.0, slope.variance[0] / simple) if simple > ZERO**2 else 1.0
-
-
-def _for_either_direction(nearer: Estimate, farther: Estimate) -> Array:
-    """The standard error that gives the nearer contrast the lower of the two t statistics.
-
-    A proxy must beat both C(imp) and 1 − C(imp), and in this way any method tests both.
-    """
-    above = nearer.values > 0
-    share = np.divide(nearer.values, farther.values, out=np.zeros(len(above)), where=above)
-    return np.maximum(nearer.std_error, share * farther.std_error)
 
 
 def _by_discordance(held_out: HeldOut) -> Array:

@@ -70,9 +70,14 @@ class BaselineMetrics(Result):
     rules: pd.DataFrame | None = None
     widened: bool = False
 
+    @property
+    def _keys(self) -> list[str]:
+        """The columns that tell the table's rows apart."""
+        return ["score", "outcome"] if len(self.settings["score"]) > 1 else ["outcome"]
+
     def summary(self) -> Summary:
         table, settings, confidence = self.table, self.settings, level(self._alpha)
-        keys = ["score", "outcome"] if len(settings["score"]) > 1 else ["outcome"]
+        keys = self._keys
 
         def shown(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
             ends = {f"{c}_{end}": end for c in columns for end in ("lower", "upper")}
@@ -140,8 +145,7 @@ class BaselineMetrics(Result):
             yield f"Pearson's correlation was {correlations}."
 
     def _below(self, bar: float) -> str:
-        keys = ["score", "outcome"] if len(self.settings["score"]) > 1 else ["outcome"]
-        names = self.table[keys].agg(" on ".join, axis=1)
+        names = self.table[self._keys].agg(" on ".join, axis=1)
         below, untested = names[self.table["below_bar"]], names[self.table["bar_p_value"].isna()]
         text = ""
         if len(below):

@@ -152,7 +152,7 @@ class DisparateImpact(Result):
 
     def _headline(self) -> str:
         """The findings, with unequal calibration first, corrected for their number."""
-        rates, column, findings = self.rates, self.settings["group"], self._miscalibrated()
+        rates, column, gaps = self.rates, self.settings["group"], self._miscalibrated()
         # A result saved in the first format has no simultaneous intervals.
         ends = "simultaneous" if "fpr_simultaneous_lower" in rates else "difference"
         for name in ("fpr", "fnr"):
@@ -165,15 +165,15 @@ class DisparateImpact(Result):
                 for side, at in sides.items()
                 if at.any()
             ]
-            findings += [f"the {name.upper()} is {', and '.join(phrases)}"] if phrases else []
+            gaps += [f"the {name.upper()} is {', and '.join(phrases)}"] if phrases else []
         lows = rates.loc[rates.index != self.reference, [f"fpr_{ends}_lower", f"fnr_{ends}_lower"]]
-        if not findings and lows.isna().all(axis=None):
+        if not gaps and lows.isna().all(axis=None):
             return "No gap in FPR or FNR could be tested."
-        if not findings:
+        if not gaps:
             tested = "found" in self.calibration.tests
             also = ", nor one in the outcome at equal score" if tested else ""
             return f"No gap in FPR or FNR is shown{also}, which is not evidence that there is none."
-        return f"Against {called(column, self.reference)}, {'; '.join(findings)}."
+        return f"Against {called(column, self.reference)}, {'; '.join(gaps)}."
 
     def _miscalibrated(self) -> list[str]:
         tests = self.calibration.tests
