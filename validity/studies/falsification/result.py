@@ -175,7 +175,7 @@ class FalsificationResult(Result):
             note = (
                 "Skill is the R² that the score would have if the classes were equally common, "
                 f"with its {level(self._alpha)} interval. The bins are those that hold rows, and a "
-                "proxy's are wider."
+                "proxy's may be wider."
             )
             if self.classes is not None:
                 note += " The impermissible outcome's is that of the class that is hardest to pass."
